@@ -10,14 +10,14 @@ __version__ = "0.1.0"
 
 HOMES = {
     "AUCoder": "aurepro.coder",
-    "InputError": "aurepro.errors",
+    "InputError": "aurepro.runtime.errors",
     "IntensityBN": "aurepro.lrbn",
     "LRBN": "aurepro.lrbn",
     "MLML": "aurepro.mlml",
     "OccurrenceBN": "aurepro.lrbn",
     "load_database": "aurepro.data.databases",
     "read_codes": "aurepro.data.codes",
-    "read_measurements": "aurepro.data.measurements",
+    "read_measurements": "aurepro.data.detectors",
 }
 __all__ = list(HOMES)
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from aurepro import __version__
-from aurepro.errors import InputError
+from aurepro.runtime.errors import InputError
 
 
 def _whole_number(lowest: int) -> Callable[[str], int]:
@@ -99,18 +99,18 @@ def _parser() -> argparse.ArgumentParser:
 
 def _run(command: str, **options: Any) -> int:
     if command == "reproduce":
-        from aurepro.paper.reproduce import reproduce
+        from aurepro.paper.runner.reproduce import reproduce
 
         return reproduce(**options)
     if command == "lab":
-        from aurepro.lab import lab
+        from aurepro.runtime.lab import lab
 
         lab(**options)
         return 0
 
-    from aurepro.coder.commands import apply, complete
-    from aurepro.coder.demo import demo
-    from aurepro.parallel import workers
+    from aurepro.runtime.parallel import workers
+    from aurepro.study.commands import apply, complete
+    from aurepro.study.demo import demo
 
     run: dict[str, Callable[..., Any]] = {"complete": complete, "apply": apply, "demo": demo}
     with workers(options.pop("jobs", None), options.pop("scheduler", None)):

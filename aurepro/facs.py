@@ -1,12 +1,10 @@
 """The Facial Action Coding System (Ekman, Friesen and Hager 2002), and the pain score on it."""
 
-import re
-
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from aurepro.arrays import FloatArray
+from aurepro.runtime.arrays import FloatArray
 
 # fmt: off
 AU_NAMES = {f"AU{number}": name for number, name in {
@@ -73,7 +71,7 @@ PROTOTYPES = {
 
 def au_label(au: str) -> str:
     """`AU12 lip corner puller`, for `AU12` or `AU12_intensity`; anything else as it is."""
-    code = re.sub("_intensity$", "", au)
+    code = au.partition("_")[0]
     return f"{code} {AU_NAMES[code]}" if code in AU_NAMES else au
 
 

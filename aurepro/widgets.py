@@ -16,8 +16,7 @@ from matplotlib.figure import Figure
 from PIL import Image
 from scipy.special import expit
 
-from aurepro.arrays import FloatArray, Labels
-from aurepro.data.face import AUS, face_points
+from aurepro.data.simulator.face import AUS, face_points
 from aurepro.evaluation.folds import hide_labels
 from aurepro.evaluation.metrics import metric
 from aurepro.facs import au_label
@@ -25,6 +24,7 @@ from aurepro.lrbn import Network, OccurrenceBN
 from aurepro.mlml import MLML
 from aurepro.plots.face import REGIONS, draw_face, draw_points
 from aurepro.plots.theme import BLUE, DIVERGING, GREY, INK, ORANGE, RED
+from aurepro.runtime.arrays import FloatArray, Labels
 
 DRAWN_INTENSITY = 4
 

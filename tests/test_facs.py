@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 
-from aurepro.data.face import AUS
+from aurepro.data.simulator.face import AUS
 from aurepro.facs import AU_NAMES, MUSCLES, PROTOTYPES, au_label, pspi, pspi_level
 
 

@@ -12,8 +12,8 @@ import yaml
 from packaging.requirements import Requirement
 
 import aurepro
-from aurepro.locations import NOTEBOOKS
-from aurepro.paper.catalog import find_notebooks
+from aurepro.paper.runner.catalog import find_notebooks
+from aurepro.runtime.locations import NOTEBOOKS
 
 ROOT = Path(__file__).parents[1]
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]

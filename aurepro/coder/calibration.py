@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import expit, logit
 
-from aurepro.arrays import FloatArray, Labels
+from aurepro.runtime.arrays import FloatArray, Labels
 
 # A regression on 0 and 1 is nearly a probability already. With few codes to say otherwise, the
 # log-odds rise by 6 per unit of score and are even a little below a half.

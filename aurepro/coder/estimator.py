@@ -9,18 +9,18 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from aurepro.arrays import FloatArray, IntArray, check_number
-from aurepro.blas import one_blas_thread
 from aurepro.coder.examples import Examples, gather_examples
-from aurepro.coder.features import describe
 from aurepro.coder.learner import learn, obstacle
-from aurepro.coder.people import Person, people
 from aurepro.coder.prior import learn_prior
 from aurepro.coder.storage import Fitted, read_model, write_model
+from aurepro.data.detectors import feature_columns
 from aurepro.data.join import join_codes, name_subjects
-from aurepro.data.measurements import feature_columns
-from aurepro.errors import InputError
-from aurepro.parallel import parallel_map
+from aurepro.features.people import Person, people
+from aurepro.features.views import describe
+from aurepro.runtime.arrays import FloatArray, IntArray, check_number
+from aurepro.runtime.blas import one_blas_thread
+from aurepro.runtime.errors import InputError
+from aurepro.runtime.parallel import parallel_map
 
 BATCH_FRAMES = 8_000
 AT_REST = -20.0  # as log-odds or as an intensity, surely absent

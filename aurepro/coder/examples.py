@@ -5,14 +5,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from aurepro.arrays import BoolArray, FloatArray, IntArray, Labels
-from aurepro.blas import one_blas_thread
-from aurepro.coder.features import Recipe, choose_recipe, describe
-from aurepro.coder.people import people, time_order
-from aurepro.data.headers import code_names
-from aurepro.data.measurements import feature_columns
-from aurepro.errors import InputError
+from aurepro.data.detectors import feature_columns
+from aurepro.data.frames import code_columns
 from aurepro.evaluation import Fold, subject_folds
+from aurepro.features.people import people, time_order
+from aurepro.features.views import Recipe, choose_recipe, describe
+from aurepro.runtime.arrays import BoolArray, FloatArray, IntArray, Labels
+from aurepro.runtime.blas import one_blas_thread
+from aurepro.runtime.errors import InputError
 
 MAX_AUS = 64
 MAX_CODES = 16_000  # per AU. Neighbouring frames say much the same, so more add only time.
@@ -44,7 +44,7 @@ class Examples:
 
 def gather_examples(frames: pd.DataFrame, codes: pd.DataFrame, seed: int) -> Examples:
     """Features of the coded frames: of a random sample of them, where there are very many."""
-    aus = code_names(codes)
+    aus = code_columns(codes)
     if (n_aus := len({au.removesuffix("_intensity") for au in aus})) > MAX_AUS:
         raise InputError(f"The codes have {n_aus} AUs, and the limit is {MAX_AUS}.")
     if not (columns := feature_columns(frames)):

@@ -5,12 +5,9 @@ from dataclasses import replace
 import numpy as np
 from scipy.linalg import solve_triangular
 
-from aurepro.arrays import FloatArray, IntArray, Labels
-from aurepro.coder.anatomy import span_signs
 from aurepro.coder.calibration import calibrate
 from aurepro.coder.examples import Examples, split
-from aurepro.coder.features import Recipe
-from aurepro.coder.model import Model, Scaler, similarity
+from aurepro.coder.regression import Model, Scaler, similarity
 from aurepro.coder.ridge import (
     PENALTIES,
     choose_penalty,
@@ -20,6 +17,9 @@ from aurepro.coder.ridge import (
 )
 from aurepro.evaluation import Fold
 from aurepro.evaluation.metrics import defined_mean
+from aurepro.features.anatomy import span_signs
+from aurepro.features.views import Recipe
+from aurepro.runtime.arrays import FloatArray, IntArray, Labels
 
 MIN_CENTRES, MAX_CENTRES = 384, 1024
 # The prior: a standard deviation of an AU's cue adds 0.2 ± 0.12 to its probability, and its rate

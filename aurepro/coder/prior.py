@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import logit
 
-from aurepro.arrays import FloatArray, Labels
 from aurepro.coder.examples import Examples, split, spread
+from aurepro.runtime.arrays import FloatArray, Labels
 
 MAX_GROUPS = 6
 MAX_ROWS = 4_000

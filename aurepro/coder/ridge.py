@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.linalg.lapack import dposv
 
-from aurepro.arrays import BoolArray, FloatArray, IntArray, Labels
+from aurepro.runtime.arrays import BoolArray, FloatArray, IntArray, Labels
 
 PENALTIES = 0.25 * 4.0 ** np.arange(-2, 2)
 USUAL_PENALTY = 2

@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from aurepro.coder.features import Recipe
-from aurepro.coder.model import Model
 from aurepro.coder.prior import Prior
-from aurepro.errors import InputError
+from aurepro.coder.regression import Model
+from aurepro.features.views import Recipe
+from aurepro.runtime.errors import InputError
 
 FORMAT = 1
 DAMAGE = (

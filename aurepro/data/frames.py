@@ -1,11 +1,14 @@
 """The frame table: what its columns are called, and how to take arrays from it."""
 
 import re
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from aurepro.arrays import FloatArray
+from aurepro.runtime.arrays import FloatArray
 
 KEY = ["subject", "sequence", "frame"]
 LAYOUTS = (68, 66, 49)
@@ -14,20 +17,71 @@ COMMON = {68: np.r_[JAW:60, 61:64, 65:68], 66: np.r_[JAW:66], 49: np.r_[:49]}
 MAX_FRAMES = 20_000_000
 MAX_COLUMNS = 5_000
 
-
-def _au_columns(frames: pd.DataFrame, suffix: str) -> list[str]:
-    matches = (re.fullmatch(rf"AU(\d+){suffix}", str(column)) for column in frames.columns)
-    return [name for _, name in sorted((int(match[1]), match[0]) for match in matches if match)]
-
-
-def occurrence_columns(frames: pd.DataFrame) -> list[str]:
-    """`AU1`, `AU2` and so on, in the order of their numbers."""
-    return _au_columns(frames, "")
+# The kinds of column that an AU can have: what a person coded, and what a detector guessed.
+OCCURRENCE, INTENSITY = "occurrence", "intensity"
+DETECTED, PROBABILITY, SCORE = "detected", "probability", "score"
 
 
-def intensity_columns(frames: pd.DataFrame) -> list[str]:
-    """`AU1_intensity` and so on, in the order of their numbers."""
-    return _au_columns(frames, "_intensity")
+class AUColumn(NamedTuple):
+    """What a column's name says: `AU12_intensity` is AU12's intensity, `AU12` its occurrence."""
+
+    au: str
+    kind: str
+
+
+@lru_cache(maxsize=2**14)
+def parse_au_column(name: object) -> AUColumn | None:
+    """The AU and the kind of a frame table's column; None for a column that is about no AU."""
+    match = re.fullmatch(r"(AU\d+)(?:_([a-z_]+))?", str(name))
+    return AUColumn(match[1], match[2] or OCCURRENCE) if match else None
+
+
+def au_column(au: str, kind: str) -> str:
+    """The name of the column that holds this kind of value for an AU."""
+    return au if kind == OCCURRENCE else f"{au}_{kind}"
+
+
+def au_of(name: object) -> str:
+    """The AU that a column is about, or "" if it is about none."""
+    column = parse_au_column(name)
+    return column.au if column else ""
+
+
+def kind_of(name: object) -> str:
+    """The kind of value that a column holds, or "" if it is about no AU."""
+    column = parse_au_column(name)
+    return column.kind if column else ""
+
+
+def is_intensity(name: object) -> bool:
+    """Whether a column holds a coded intensity."""
+    return kind_of(name) == INTENSITY
+
+
+def au_columns(names: Iterable[Any], *kinds: str) -> list[str]:
+    """The names of these kinds, in the order of the kinds and then of the AUs' numbers."""
+    found = {str(name) for name in names if kind_of(name) in kinds}
+    return sorted(found, key=lambda name: (kinds.index(kind_of(name)), int(au_of(name)[2:])))
+
+
+def occurrence_columns(names: Iterable[Any]) -> list[str]:
+    """`AU1`, `AU2` and so on, among a table's columns."""
+    return au_columns(names, OCCURRENCE)
+
+
+def intensity_columns(names: Iterable[Any]) -> list[str]:
+    """`AU1_intensity` and so on, among a table's columns."""
+    return au_columns(names, INTENSITY)
+
+
+def code_columns(names: Iterable[Any]) -> list[str]:
+    """The columns that people code: the occurrences, and then the intensities."""
+    return au_columns(names, OCCURRENCE, INTENSITY)
+
+
+def detector_columns(names: Iterable[Any]) -> list[str]:
+    """The columns that hold a detector's guesses."""
+    return au_columns(names, DETECTED, PROBABILITY, SCORE)
 
 
 def landmark_names(n_points: int) -> list[str]:

@@ -8,12 +8,11 @@ from unicodedata import normalize
 import numpy as np
 import pandas as pd
 
-from aurepro.arrays import BoolArray, IntArray
 from aurepro.data.codes import merge_repeats
-from aurepro.data.frames import KEY
-from aurepro.data.handmade import as_text, checked_codes, checked_measurements
-from aurepro.data.headers import code_names
-from aurepro.errors import InputError
+from aurepro.data.files.handmade import as_text, checked_codes, checked_measurements
+from aurepro.data.frames import KEY, code_columns
+from aurepro.runtime.arrays import BoolArray, IntArray
+from aurepro.runtime.errors import InputError
 
 FILE_ENDING = re.compile(
     r"(\.(mp4|m4v|avi|mov|mkv|webm|wmv|mpe?g|mts|flv|png|jpe?g|bmp|csv|tsv|gz|xlsx))+$"
@@ -39,7 +38,7 @@ def join_codes(
     """Join by whichever of subject, sequence and frame the sheet has. Errors call it `name`."""
     frames = name_subjects(measurements, subjects)
     sheet = checked_codes(codes, name)
-    aus = code_names(sheet)
+    aus = code_columns(sheet)
     for key in {"subject", "sequence"} & set(sheet):
         sheet[key] = _as_measured(sheet[key], frames[key])
     if "subject" in sheet:

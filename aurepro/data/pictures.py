@@ -5,10 +5,10 @@ import zlib
 import numpy as np
 from PIL import Image, ImageColor, ImageDraw
 
-from aurepro.arrays import FloatArray
 from aurepro.data.simulator import PICTURE_SIZE, semaine_clips
-from aurepro.data.sketch import sketch
-from aurepro.errors import InputError
+from aurepro.data.simulator.drawing import sketch
+from aurepro.runtime.arrays import FloatArray
+from aurepro.runtime.errors import InputError
 
 SIMULATED = "simulated:"
 OVERSAMPLING = 3  # Pillow's polygons have no antialiasing

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from aurepro.arrays import IntArray, check_choice, check_labels
-from aurepro.errors import InputError
+from aurepro.runtime.arrays import IntArray, check_choice, check_labels
+from aurepro.runtime.errors import InputError
 
 
 def _aus(*numbers: int) -> list[str]:

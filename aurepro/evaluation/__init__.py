@@ -1,6 +1,13 @@
 """Folds that never split a subject, metrics, their intervals, and the 5×2cv test."""
 
-from aurepro.evaluation.folds import Fold, hide_labels, subject_folds, subject_halves
+from aurepro.evaluation.folds import (
+    Fold,
+    hide_labels,
+    inner_folds,
+    pool,
+    subject_folds,
+    subject_halves,
+)
 from aurepro.evaluation.intervals import Estimate, gain, score, t_test_5x2cv
 from aurepro.evaluation.metrics import mean_metric, metric
 
@@ -9,8 +16,10 @@ __all__ = [
     "Fold",
     "gain",
     "hide_labels",
+    "inner_folds",
     "mean_metric",
     "metric",
+    "pool",
     "score",
     "subject_folds",
     "subject_halves",

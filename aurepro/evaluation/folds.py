@@ -1,13 +1,19 @@
 """Splits and masks. None of them looks at a label's value."""
 
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import ArrayLike
 
-from aurepro.arrays import IntArray, Labels, check_number
-from aurepro.errors import InputError
+from aurepro.runtime.arrays import FloatArray, IntArray, Labels, check_number
+from aurepro.runtime.errors import InputError
 
 Fold = tuple[IntArray, IntArray]
 """The row numbers of the training frames and of the test frames."""
+
+MIN_GROUPS = 3
+N_BLOCKS = 6
 
 
 def group_numbers(groups: ArrayLike) -> IntArray:
@@ -36,10 +42,89 @@ def subject_folds(groups: ArrayLike, n_folds: int | None = None, seed: int = 0) 
     ]
 
 
+class Split(NamedTuple):
+    """How some frames were divided for testing on each other."""
+
+    unit: str
+    """What is kept together: `subjects`, `sequences`, `blocks`, or `nothing` without folds."""
+    groups: IntArray
+    """The number of each frame's unit."""
+    folds: list[Fold]
+
+
+def inner_folds(
+    subjects: ArrayLike | None, sequences: ArrayLike, n_folds: int, seed: int = 0
+) -> Split:
+    """Divide training frames by the largest unit of which they have three.
+
+    That is subjects, or else sequences, or else blocks of time.
+
+    Parameters
+    ----------
+    subjects : array of shape (n_frames,), or None
+        Each frame's subject. None says that they are not known.
+    sequences : array of shape (n_frames,)
+        Each frame's sequence. The frames of a sequence come in order of time.
+    n_folds : int
+        The most folds of subjects or sequences. There are always six blocks.
+    seed : int
+        Decides which subjects or sequences share a fold.
+
+    Returns
+    -------
+    Split
+        The unit, each frame's group, and the folds. Fewer than six frames get no folds.
+    """
+    units = {"sequences": group_numbers(sequences)}
+    if subjects is not None:
+        people = group_numbers(subjects)
+        # Two subjects may each have a sequence of the same name.
+        recordings = group_numbers(people * (units["sequences"].max() + 1) + units["sequences"])
+        units = {"subjects": people, "sequences": recordings}
+    for unit, groups in units.items():
+        if groups.max() + 1 >= MIN_GROUPS:
+            return Split(unit, groups, subject_folds(groups, n_folds, seed))
+    return _blocks_of_time(len(units["sequences"]))
+
+
+def _blocks_of_time(n_frames: int) -> Split:
+    place = np.arange(n_frames)
+    if n_frames < N_BLOCKS:
+        return Split("nothing", np.zeros_like(place), [])
+    blocks, position = place * N_BLOCKS // n_frames, (place + 0.5) * N_BLOCKS / n_frames - 0.5
+    # An AU that lasts across a block's edge would be remembered, so half a block is left unused
+    # on either side.
+    folds = [(place[np.abs(position - k) > 1], place[blocks == k]) for k in range(N_BLOCKS)]
+    return Split("blocks", blocks, folds)
+
+
 def subject_halves(groups: ArrayLike, seed: int = 0) -> list[Fold]:
     """The ten folds of 5×2 cross-validation: five halvings, each used both ways in turn."""
     seeds = np.random.SeedSequence(seed).generate_state(5)
     return [fold for each in seeds for fold in subject_folds(groups, 2, int(each))]
+
+
+def pool(folds: Sequence[Fold], parts: Iterable[ArrayLike], shape: tuple[int, ...]) -> FloatArray:
+    """Put each fold's results for its test frames into one array.
+
+    Parameters
+    ----------
+    folds : sequence of Fold
+        The folds.
+    parts : iterable of arrays of shape (..., n_test_frames, n_aus)
+        One for each fold.
+    shape : tuple
+        The shape of the whole, (..., n_frames, n_aus).
+
+    Returns
+    -------
+    array
+        Each frame's row from the fold that tested it, and NaN for a frame that none did.
+    """
+    whole = np.full(shape, np.nan)
+    for (_, test), part in zip(folds, parts, strict=True):
+        whole[..., test, :] = part
+    return whole
 
 
 def hide_labels(labels: Labels, share: float, seed: int = 0) -> Labels:

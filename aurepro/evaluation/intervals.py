@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import stdtr
 
-from aurepro.arrays import FloatArray
 from aurepro.evaluation.folds import group_numbers
 from aurepro.evaluation.metrics import PER_FRAME, defined_mean, from_sums, group_sums
+from aurepro.runtime.arrays import FloatArray
 
 if TYPE_CHECKING:
     import pandas as pd

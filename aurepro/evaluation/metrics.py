@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from aurepro.arrays import BoolArray, FloatArray, IntArray, check_choice
-from aurepro.errors import InputError
+from aurepro.runtime.arrays import BoolArray, FloatArray, IntArray, check_choice
+from aurepro.runtime.errors import InputError
 
 
 class Sums(NamedTuple):

@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from aurepro.arrays import FloatArray, check_choice
 from aurepro.data.frames import COMMON, JAW, LAYOUTS, landmark_columns, landmarks
-from aurepro.errors import InputError
+from aurepro.runtime.arrays import FloatArray, check_choice
+from aurepro.runtime.errors import InputError
 
 
 def _layout(points: FloatArray) -> int:

@@ -9,11 +9,11 @@ from skimage.feature import local_binary_pattern
 from skimage.filters import gaussian
 from skimage.transform import estimate_transform, resize, warp
 
-from aurepro.arrays import FloatArray
 from aurepro.data.frames import landmark_columns, landmarks
 from aurepro.data.pictures import read_picture
-from aurepro.errors import InputError
 from aurepro.features.landmarks import eye_centres
+from aurepro.runtime.arrays import FloatArray
+from aurepro.runtime.errors import InputError
 
 GRID, CELL, N_PATTERNS = 10, 10, 59
 SIZE = GRID * CELL + 2  # a margin of one pixel gives every pixel in the grid its eight neighbours

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from aurepro.arrays import IntArray, as_matrix, check_labels
-from aurepro.jit import kernel, thread_map
+from aurepro.runtime.arrays import IntArray, as_matrix, check_labels
+from aurepro.runtime.jit import kernel, thread_map
 
 Codes = NDArray[np.uint8]
 """Frames by nodes: a label's value, and one more than the highest value where it is NaN."""

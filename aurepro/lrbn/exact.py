@@ -9,11 +9,11 @@ from scipy.optimize import minimize
 from scipy.special import expit
 from sklearn.exceptions import ConvergenceWarning
 
-from aurepro.arrays import FloatArray, IntArray
-from aurepro.jit import kernel, thread_map
 from aurepro.lrbn.codes import BLOCK_OPERATIONS, NOT_CODED, Codes
 from aurepro.lrbn.network import all_states
 from aurepro.lrbn.objective import count_hidden, frequencies, join, to_network
+from aurepro.runtime.arrays import FloatArray, IntArray
+from aurepro.runtime.jit import kernel, thread_map
 
 MAX_ITERATIONS = 1000
 TOLERANCE = 1e-5  # an iteration's relative gain; less no longer shows on held-out frames

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from aurepro.arrays import IntArray
-from aurepro.errors import InputError
 from aurepro.lrbn.codes import Codes, as_codes
+from aurepro.runtime.arrays import IntArray
+from aurepro.runtime.errors import InputError
 
 if TYPE_CHECKING:
     import pandas as pd

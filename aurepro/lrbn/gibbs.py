@@ -7,10 +7,10 @@ hidden node only multiplies: a sweep takes no logarithm and no exponential.
 
 import numpy as np
 
-from aurepro.arrays import FloatArray, IntArray
-from aurepro.jit import kernel
 from aurepro.lrbn.codes import NOT_CODED, Codes
 from aurepro.lrbn.objective import count_hidden
+from aurepro.runtime.arrays import FloatArray, IntArray
+from aurepro.runtime.jit import kernel
 
 BATCH_SIZE = 64
 FIRST_RATE = 4.0  # on simulated labels, a higher rate stops further from the exact optimum

@@ -7,7 +7,14 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, clone
 from sklearn.utils.validation import check_is_fitted
 
-from aurepro.arrays import (
+from aurepro.evaluation.metrics import mean_metric
+from aurepro.lrbn.codes import Codes, as_codes
+from aurepro.lrbn.expressions import expression_classes
+from aurepro.lrbn.inference import most_probable
+from aurepro.lrbn.model import LRBN
+from aurepro.lrbn.network import MAX_VISIBLE, Network
+from aurepro.lrbn.search import MAX_MAP_NODES
+from aurepro.runtime.arrays import (
     FloatArray,
     IntArray,
     check_columns,
@@ -16,14 +23,7 @@ from aurepro.arrays import (
     column_names,
     remember_columns,
 )
-from aurepro.errors import InputError
-from aurepro.evaluation.metrics import mean_metric
-from aurepro.lrbn.codes import Codes, as_codes
-from aurepro.lrbn.expressions import expression_classes
-from aurepro.lrbn.inference import most_probable
-from aurepro.lrbn.model import LRBN
-from aurepro.lrbn.network import MAX_VISIBLE, Network
-from aurepro.lrbn.search import MAX_MAP_NODES
+from aurepro.runtime.errors import InputError
 
 
 def _pair_counts(true: Codes, measured: Codes, n_values: int) -> IntArray:

@@ -7,12 +7,12 @@ is v itself. The first `n_aus` nodes are AUs, and the rest describe the expressi
 
 import numpy as np
 
-from aurepro.arrays import FloatArray, IntArray
-from aurepro.jit import kernel
 from aurepro.lrbn.codes import Codes, in_blocks
 from aurepro.lrbn.network import Network
 from aurepro.lrbn.posterior import marginals, tabulate_marginals
 from aurepro.lrbn.search import evidence_gains, prior_scores, search, tabulate_patterns
+from aurepro.runtime.arrays import FloatArray, IntArray
+from aurepro.runtime.jit import kernel
 
 MAX_TABULATED_MARGINALS = 20  # nodes: a table of 160 MiB
 

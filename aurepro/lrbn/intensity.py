@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from aurepro.arrays import FloatArray, IntArray, check_choice
 from aurepro.lrbn.codes import Codes
 from aurepro.lrbn.expressions import class_nodes, class_numbers, level_node
 from aurepro.lrbn.hybrid import HybridBN, smoothed
 from aurepro.lrbn.inference import label_marginals
 from aurepro.lrbn.model import LRBN
+from aurepro.runtime.arrays import FloatArray, IntArray, check_choice
 
 N_LEVELS = 6
 

@@ -8,7 +8,13 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from aurepro.arrays import (
+from aurepro.lrbn.codes import Codes, as_codes, distinct_rows
+from aurepro.lrbn.exact import MAX_ITERATIONS, learn_exactly
+from aurepro.lrbn.gibbs import default_steps, learn_by_sampling
+from aurepro.lrbn.network import MAX_HIDDEN, MAX_VISIBLE, Network
+from aurepro.lrbn.objective import precisions, starting_point, to_network
+from aurepro.lrbn.posterior import LABEL_RATIOS, explain, marginals
+from aurepro.runtime.arrays import (
     FloatArray,
     IntArray,
     check_choice,
@@ -16,14 +22,8 @@ from aurepro.arrays import (
     check_number,
     remember_columns,
 )
-from aurepro.blas import one_blas_thread
-from aurepro.errors import InputError
-from aurepro.lrbn.codes import Codes, as_codes, distinct_rows
-from aurepro.lrbn.exact import MAX_ITERATIONS, learn_exactly
-from aurepro.lrbn.gibbs import default_steps, learn_by_sampling
-from aurepro.lrbn.network import MAX_HIDDEN, MAX_VISIBLE, Network
-from aurepro.lrbn.objective import precisions, starting_point, to_network
-from aurepro.lrbn.posterior import LABEL_RATIOS, explain, marginals
+from aurepro.runtime.blas import one_blas_thread
+from aurepro.runtime.errors import InputError
 
 
 class LRBN(BaseEstimator):

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit, log_expit
 
-from aurepro.arrays import FloatArray, IntArray
-from aurepro.blas import one_blas_thread
+from aurepro.runtime.arrays import FloatArray, IntArray
+from aurepro.runtime.blas import one_blas_thread
 
 MAX_VISIBLE = 64
 MAX_HIDDEN = 14

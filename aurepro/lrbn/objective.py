@@ -7,9 +7,9 @@ it need not move whenever a weight does, so the climb is shorter.
 import numpy as np
 from scipy.special import logit
 
-from aurepro.arrays import FloatArray, IntArray
 from aurepro.lrbn.codes import Codes
 from aurepro.lrbn.network import Network
+from aurepro.runtime.arrays import FloatArray, IntArray
 
 BIAS_PRECISION = 0.03  # only enough to keep the bias of an AU with one class finite
 START_SPREAD = 0.5

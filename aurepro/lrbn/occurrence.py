@@ -3,12 +3,12 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from aurepro.arrays import FloatArray, IntArray
 from aurepro.lrbn.codes import NOT_CODED, Codes
 from aurepro.lrbn.expressions import binary_code, class_nodes, class_numbers
 from aurepro.lrbn.hybrid import HybridBN, smoothed
 from aurepro.lrbn.inference import node_marginals
 from aurepro.lrbn.model import LRBN
+from aurepro.runtime.arrays import FloatArray, IntArray
 
 
 class OccurrenceBN(HybridBN):

@@ -8,11 +8,11 @@ A frame's result does not depend on the other frames, to the last bit.
 import numpy as np
 from numpy.typing import ArrayLike
 
-from aurepro.arrays import FloatArray, as_matrix
-from aurepro.errors import InputError
-from aurepro.jit import kernel
 from aurepro.lrbn.codes import Codes, in_blocks
 from aurepro.lrbn.network import Mixture, Network, all_states, mix
+from aurepro.runtime.arrays import FloatArray, as_matrix
+from aurepro.runtime.errors import InputError
+from aurepro.runtime.jit import kernel
 
 LABEL_RATIOS = np.array([0.0, np.inf, 1.0])
 """The evidence in a label's code: absent, present, not coded."""

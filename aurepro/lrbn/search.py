@@ -7,10 +7,10 @@ along, and a tie goes to the lowest pattern (to absent), whichever route finds i
 
 import numpy as np
 
-from aurepro.arrays import FloatArray, IntArray
-from aurepro.jit import kernel
 from aurepro.lrbn.codes import Codes, in_blocks
 from aurepro.lrbn.network import Mixture, mix
+from aurepro.runtime.arrays import FloatArray, IntArray
+from aurepro.runtime.jit import kernel
 
 MAX_MAP_NODES = 24
 PATTERN_BITS = (1 << MAX_MAP_NODES) - 1

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from aurepro.arrays import FloatArray, IntArray
-from aurepro.jit import kernel
 from aurepro.mlml.graphs import SCALE_NEIGHBOR, scale_floor
+from aurepro.runtime.arrays import FloatArray, IntArray
+from aurepro.runtime.jit import kernel
 
 TILE, LANES = 512, 32
 """A band is stored in tiles that fit the first-level cache, and fill whole vector registers."""

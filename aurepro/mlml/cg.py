@@ -13,10 +13,10 @@ from functools import partial
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from aurepro.arrays import FloatArray
-from aurepro.jit import kernel, thread_map
 from aurepro.mlml.band import band_graphs, band_product
 from aurepro.mlml.problem import Problem
+from aurepro.runtime.arrays import FloatArray
+from aurepro.runtime.jit import kernel, thread_map
 
 THREADED_CELLS = 150_000
 """From here on a product with L takes longer than starting threads; a light pass, from 4 times."""

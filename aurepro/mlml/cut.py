@@ -12,11 +12,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from aurepro.arrays import FloatArray, IntArray
 from aurepro.mlml.band import band_edges, band_graphs, band_product
 from aurepro.mlml.maxflow import source_side
 from aurepro.mlml.network import Network, join, restrict
 from aurepro.mlml.problem import Problem
+from aurepro.runtime.arrays import FloatArray, IntArray
 
 TIE = 1e-12
 """A lean toward absent, relative, so that rounding cannot decide a node tied to neither side."""

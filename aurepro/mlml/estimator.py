@@ -7,7 +7,12 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from aurepro.arrays import (
+from aurepro.evaluation.metrics import mean_metric
+from aurepro.mlml.graphs import interpolate
+from aurepro.mlml.lda import fit_lda
+from aurepro.mlml.problem import FrameSet, build_problem
+from aurepro.mlml.solvers import MAX_ITER, TOL, solve
+from aurepro.runtime.arrays import (
     FloatArray,
     IntArray,
     check_choice,
@@ -18,14 +23,9 @@ from aurepro.arrays import (
     check_same_rows,
     remember_columns,
 )
-from aurepro.blas import one_blas_thread
-from aurepro.errors import InputError
-from aurepro.evaluation.metrics import mean_metric
-from aurepro.jit import thread_map
-from aurepro.mlml.graphs import interpolate
-from aurepro.mlml.lda import fit_lda
-from aurepro.mlml.problem import FrameSet, build_problem
-from aurepro.mlml.solvers import MAX_ITER, TOL, solve
+from aurepro.runtime.blas import one_blas_thread
+from aurepro.runtime.errors import InputError
+from aurepro.runtime.jit import thread_map
 
 LARGEST = 1e100
 """Beyond this, squared distances could overflow."""

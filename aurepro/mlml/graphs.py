@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from aurepro.arrays import FloatArray, IntArray, Labels
 from aurepro.mlml.neighbors import nearest
+from aurepro.runtime.arrays import FloatArray, IntArray, Labels
 
 SCALE_NEIGHBOR = 7
 """ε in Eq. 3 is the distance to this neighbour (Zelnik-Manor and Perona 2004)."""

@@ -12,8 +12,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg.lapack import dposv
 
-from aurepro.arrays import FloatArray, IntArray, Labels
-from aurepro.jit import kernel, thread_map
+from aurepro.runtime.arrays import FloatArray, IntArray, Labels
+from aurepro.runtime.jit import kernel, thread_map
 
 THREADED_VALUES = 200_000
 

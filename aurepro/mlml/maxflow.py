@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from aurepro.arrays import BoolArray, FloatArray, IntArray
-from aurepro.jit import kernel
 from aurepro.mlml.network import Network
+from aurepro.runtime.arrays import BoolArray, FloatArray, IntArray
+from aurepro.runtime.jit import kernel
 
 SOURCE, FREE, SINK = 1, 0, -1
 TERMINAL, ORPHAN = -1, -2

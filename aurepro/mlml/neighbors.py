@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from aurepro.arrays import FloatArray, IntArray
-from aurepro.jit import kernel, thread_map
+from aurepro.runtime.arrays import FloatArray, IntArray
+from aurepro.runtime.jit import kernel, thread_map
 
 LEAF, RUN = 256, 32
 """The most points in a leaf, and how many of them are screened by one vector comparison."""

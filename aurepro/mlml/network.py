@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from aurepro.arrays import BoolArray, FloatArray, IntArray
-from aurepro.jit import kernel
+from aurepro.runtime.arrays import BoolArray, FloatArray, IntArray
+from aurepro.runtime.jit import kernel
 
 
 class Network(NamedTuple):

@@ -7,9 +7,9 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 from scipy import sparse
 
-from aurepro.arrays import BoolArray, FloatArray, IntArray, Labels
-from aurepro.jit import kernel, thread_map
 from aurepro.mlml.graphs import class_graph, instance_graph, laplacian
+from aurepro.runtime.arrays import BoolArray, FloatArray, IntArray, Labels
+from aurepro.runtime.jit import kernel, thread_map
 
 T = TypeVar("T")
 

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from aurepro.arrays import FloatArray, check_choice
 from aurepro.mlml.cg import descend
 from aurepro.mlml.cut import minimum_cut
 from aurepro.mlml.problem import Problem
+from aurepro.runtime.arrays import FloatArray, check_choice
 
 TOL, MAX_ITER = 1e-4, 10_000
 

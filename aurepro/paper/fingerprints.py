@@ -10,7 +10,7 @@ from importlib.util import resolve_name
 from pathlib import Path
 
 from aurepro import HOMES, __version__
-from aurepro.locations import PACKAGE
+from aurepro.runtime.locations import PACKAGE
 
 LIBRARIES = "numpy scipy numba pandas scikit-learn scikit-image matplotlib seaborn papermill"
 

@@ -11,8 +11,8 @@ import pandas as pd
 
 from aurepro.data.databases import database_files, load_database
 from aurepro.data.frames import tracked
-from aurepro.errors import InputError
 from aurepro.paper import formats, scorecard
+from aurepro.runtime.errors import InputError
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -39,8 +39,8 @@ class Item:
     """Collects a notebook's numbers, shows its results, and writes them under `out` if given."""
 
     def __init__(self, name: str, data: str | Path, out: str | Path | None, seed: int = 0) -> None:
-        from aurepro.parallel import workers
         from aurepro.plots.theme import use_theme
+        from aurepro.runtime.parallel import workers
 
         if out is not None and (Path(out) / "provenance.json").exists():
             raise InputError(f"{out} is kept by `aurepro reproduce`. Set `out` to another folder.")

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from aurepro.names import DATABASE_NAMES, METHOD_NAMES, METRIC_NAMES
+from aurepro.evaluation.names import DATABASE_NAMES, METHOD_NAMES, METRIC_NAMES
 
 KEY = ["database", "method", "setting", "metric", "au"]
 COLUMNS = ["paper", "item", *KEY, "printed", "measured", "low", "high", "status"]

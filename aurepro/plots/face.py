@@ -9,13 +9,13 @@ from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.colors import to_rgba
 from matplotlib.typing import ColorType
 
-from aurepro.arrays import FloatArray
-from aurepro.data.face import face_points, intensity_row
 from aurepro.data.frames import JAW
-from aurepro.data.sketch import sketch
+from aurepro.data.simulator.drawing import sketch
+from aurepro.data.simulator.face import face_points, intensity_row
 from aurepro.facs import FACE_REGIONS
 from aurepro.features.landmarks import to_49
 from aurepro.plots.theme import BLUE
+from aurepro.runtime.arrays import FloatArray
 
 REGIONS = {  # left, right, bottom, top
     "face": (-1.35, 1.35, 2.25, -1.7),

@@ -14,11 +14,11 @@ from matplotlib.patches import Circle, FancyArrowPatch
 from matplotlib.path import Path
 from scipy.special import expit
 
-from aurepro.arrays import FloatArray
 from aurepro.facs import AU_NAMES, au_label
 from aurepro.lrbn import LRBN, IntensityBN, Network, OccurrenceBN, marginals
 from aurepro.plots.face import draw_face
 from aurepro.plots.theme import DIVERGING, INK
+from aurepro.runtime.arrays import FloatArray
 
 Point = tuple[float, float]
 

@@ -7,17 +7,17 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from aurepro import AUCoder, load_database, read_codes, read_measurements
-from aurepro.coder.advice import most_informative
-from aurepro.coder.verdict import assess
 from aurepro.data.databases import database_files
+from aurepro.data.detectors import feature_columns
 from aurepro.data.frames import intensity_columns, landmark_columns, occurrence_columns, tracked
 from aurepro.data.join import join_codes
-from aurepro.data.measurements import feature_columns
 from aurepro.data.selection import MLML_AUS
 from aurepro.data.simulator import simulate_video
 from aurepro.evaluation import hide_labels, mean_metric, subject_folds
 from aurepro.features.landmarks import aligned_features
-from aurepro.parallel import parallel_map, workers
+from aurepro.runtime.parallel import parallel_map, workers
+from aurepro.study.advice import most_informative
+from aurepro.study.verdict import assess
 from tests.benchmarks.harness import Figure
 from tests.coder import labs
 

@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 
 from aurepro.cli import main
-from aurepro.coder.demo import write_demo
+from aurepro.data.detectors import read_measurements
 from aurepro.data.frames import landmark_names
-from aurepro.data.measurements import read_measurements
+from aurepro.study.demo import write_demo
 from tests.benchmarks.harness import Figure, Row, best_time, measure_process
 from tests.studies import Study, write_study
 

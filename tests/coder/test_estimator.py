@@ -9,7 +9,7 @@ from aurepro import AUCoder, InputError
 from aurepro.coder import estimator
 from aurepro.data.frames import KEY, landmark_columns, landmark_names
 from aurepro.evaluation import mean_metric
-from aurepro.parallel import workers
+from aurepro.runtime.parallel import workers
 from tests.coder import labs
 
 OCCURRENCES = labs.AUS[:-1]

@@ -9,11 +9,11 @@ from sklearn.metrics import f1_score
 from sklearn.metrics.pairwise import rbf_kernel
 
 from aurepro.coder import calibration, examples
-from aurepro.coder.advice import NOISE, reduce_variance
-from aurepro.coder.baselines import best_threshold
 from aurepro.coder.learner import nystroem
-from aurepro.coder.model import similarity
+from aurepro.coder.regression import similarity
 from aurepro.coder.ridge import redundancy, ridge_weights
+from aurepro.study.advice import NOISE, reduce_variance
+from aurepro.study.verdict.baselines import best_threshold
 from tests.coder import labs
 
 seeds = st.integers(0, 1000)

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from openpyxl import Workbook
 
 from aurepro.data.codes import read_codes, read_subjects
-from aurepro.errors import InputError
+from aurepro.runtime.errors import InputError
 
 NAN = np.nan
 CLEAN = "subject,sequence,frame,AU1,AU12\n007,NA,1,0,1\n007,NA,2,1,\nJosé,b,10,,0\n"

@@ -4,9 +4,9 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 from aurepro import InputError, read_measurements
+from aurepro.data.detectors.folders import feature_columns
+from aurepro.data.files.handmade import checked_codes, checked_measurements
 from aurepro.data.frames import KEY, MAX_COLUMNS, landmark_names
-from aurepro.data.handmade import checked_codes, checked_measurements
-from aurepro.data.measurements import feature_columns
 
 OPENFACE = "Subject,Video, frame, success, AU01_r, AU01_c\n7,a,1,1,2.5,1\n7,a,2,0,0,0\n"
 EMBEDDING = "subject,sequence,frame,0,1\n7,a,1,0.5,2\n7,a,2,1.5,3\n"

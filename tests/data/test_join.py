@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from aurepro.data.join import join_codes
-from aurepro.errors import InputError
+from aurepro.runtime.errors import InputError
 
 
 def video(frames=range(1, 6), sequences="ab", **columns):

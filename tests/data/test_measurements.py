@@ -2,11 +2,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from aurepro.data import cells, measurements, sources
-from aurepro.data.detectors import open_file, read_file
+from aurepro.data.detectors import folders as measurements
+from aurepro.data.detectors.file import open_file, read_file
+from aurepro.data.detectors.folders import feature_columns, find_files, read_measurements
+from aurepro.data.files import cells, sources
 from aurepro.data.frames import KEY, landmark_names
-from aurepro.data.measurements import feature_columns, find_files, read_measurements
-from aurepro.errors import InputError
+from aurepro.runtime.errors import InputError
 
 POINTS = landmark_names(68)
 LIBREFACE = ",au_12_intensity,frame_idx,lm_mp_0_x,au_12,frame_time_in_ms\n0,2.5,0,0.3,1,0\n"

@@ -5,11 +5,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from aurepro import InputError, load_database
-from aurepro.data import face, selection
-from aurepro.data.face import AUS, face_points
+from aurepro.data import selection
 from aurepro.data.frames import KEY, landmarks, tracked
-from aurepro.data.simulator import simulate_video
-from aurepro.data.sketch import sketch
+from aurepro.data.simulator import face, simulate_video
+from aurepro.data.simulator.drawing import sketch
+from aurepro.data.simulator.face import AUS, face_points
 from aurepro.facs import PROTOTYPES
 from aurepro.features.landmarks import align
 

@@ -2,9 +2,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from aurepro.data.files.tables import read_frame_table
 from aurepro.data.frames import landmark_names
-from aurepro.data.tables import read_frame_table
-from aurepro.errors import InputError
+from aurepro.runtime.errors import InputError
 
 
 @pytest.fixture

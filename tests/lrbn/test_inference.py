@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.frozen import FrozenEstimator
 
-from aurepro.errors import InputError
 from aurepro.lrbn import LRBN, IntensityBN, Network, OccurrenceBN
+from aurepro.runtime.errors import InputError
 from tests.naive import lrbn as naive
 
 N_FRAMES = 80

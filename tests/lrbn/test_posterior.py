@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import log_expit, logsumexp
 
-from aurepro.errors import InputError
 from aurepro.lrbn import Network, marginals
+from aurepro.runtime.errors import InputError
 from tests.naive import lrbn as naive
 
 small_networks = given(st.integers(0, 2**32), st.integers(1, 10), st.integers(1, 4))

@@ -4,7 +4,7 @@ from contextlib import suppress
 
 import nbformat
 
-from aurepro.locations import NOTEBOOKS
+from aurepro.runtime.locations import NOTEBOOKS
 
 
 def run_cells(name, **parameters):

@@ -6,8 +6,8 @@ import pandas as pd
 import pytest
 
 from aurepro.cli import main
-from aurepro.locations import GALLERY, NOTEBOOKS
-from aurepro.paper.catalog import find_notebooks
+from aurepro.paper.runner.catalog import find_notebooks
+from aurepro.runtime.locations import GALLERY, NOTEBOOKS
 
 
 @pytest.mark.slow

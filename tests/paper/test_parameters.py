@@ -2,9 +2,9 @@
 
 import pytest
 
-from aurepro.errors import InputError
-from aurepro.locations import NOTEBOOKS
-from aurepro.paper.catalog import find_notebooks
+from aurepro.paper.runner.catalog import find_notebooks
+from aurepro.runtime.errors import InputError
+from aurepro.runtime.locations import NOTEBOOKS
 from tests.paper.cells import run_cells
 
 

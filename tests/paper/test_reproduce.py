@@ -13,7 +13,7 @@ import psutil
 import pytest
 
 from aurepro.cli import main
-from aurepro.paper import reproduce
+from aurepro.paper.runner import reproduce
 
 COUNT = """
 import pandas as pd
@@ -135,7 +135,7 @@ def test_a_killed_run_leaves_no_kernel_and_the_next_recovers(project, run, name)
     wait = f"import os, time\nopen({str(marker)!r}, 'w').write(str(os.getpid()))\ntime.sleep(200)"
     write_notebook("lrbn/table_1", wait)
     script = (
-        "import pathlib, sys, aurepro.cli, aurepro.paper.reproduce as r;"
+        "import pathlib, sys, aurepro.cli, aurepro.paper.runner.reproduce as r;"
         "r.NOTEBOOKS = pathlib.Path('notebooks'); sys.exit(aurepro.cli.main())"
     )
     process = subprocess.Popen([sys.executable, "-c", script, "reproduce", "--data", "data"])

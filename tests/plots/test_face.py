@@ -3,7 +3,7 @@ import pytest
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
-from aurepro.data.face import AUS, face_points
+from aurepro.data.simulator.face import AUS, face_points
 from aurepro.features.landmarks import to_49
 from aurepro.plots.face import draw_face, draw_points, region_of
 

@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning
 
-from aurepro.arrays import FloatArray, Labels, check_features, check_labels, check_same_rows
-from aurepro.errors import InputError
+from aurepro.runtime.arrays import FloatArray, Labels, check_features, check_labels, check_same_rows
+from aurepro.runtime.errors import InputError
 
 MAX_FRAMES = 5_000
 

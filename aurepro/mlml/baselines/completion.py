@@ -4,10 +4,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from aurepro.arrays import FloatArray, Labels, check_number
-from aurepro.errors import InputError
-from aurepro.jit import kernel
 from aurepro.mlml.baselines.base import Baseline, refuse_large, warn_stopped_short
+from aurepro.runtime.arrays import FloatArray, Labels, check_number
+from aurepro.runtime.errors import InputError
+from aurepro.runtime.jit import kernel
 
 MAX_CELLS = 5_000_000
 HISTORY = 5  # the iterates that Anderson acceleration mixes

@@ -3,9 +3,9 @@
 import numpy as np
 from sklearn.metrics import euclidean_distances
 
-from aurepro.arrays import BoolArray, FloatArray, IntArray, Labels, check_number
-from aurepro.jit import kernel
 from aurepro.mlml.baselines.base import Baseline, refuse_large, warn_stopped_short
+from aurepro.runtime.arrays import BoolArray, FloatArray, IntArray, Labels, check_number
+from aurepro.runtime.jit import kernel
 
 
 class MLRGL(Baseline):

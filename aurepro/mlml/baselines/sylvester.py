@@ -4,9 +4,9 @@ from abc import abstractmethod
 
 import numpy as np
 
-from aurepro.arrays import FloatArray, Labels, check_number
 from aurepro.mlml import instance_graph, laplacian
 from aurepro.mlml.baselines.base import Baseline, refuse_large
+from aurepro.runtime.arrays import FloatArray, Labels, check_number
 
 Spectrum = tuple[FloatArray, FloatArray]
 """A Laplacian's eigenvalues, and its eigenvectors as columns."""

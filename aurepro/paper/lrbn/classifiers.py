@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from aurepro.arrays import FloatArray, IntArray
 from aurepro.paper.lrbn.svm import fit_svms
+from aurepro.runtime.arrays import FloatArray, IntArray
 
 N_CENTRES = 150
 GAMMA = 0.5  # one over the mean squared distance between frames, whose total variance is 1

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from aurepro.arrays import FloatArray
 from aurepro.evaluation import Fold, subject_folds
 from aurepro.lrbn import LRBN, IntensityBN, OccurrenceBN
 from aurepro.paper.lrbn.measurements import RECIPES, Recipe, measure
 from aurepro.paper.lrbn.networks import Fits, held_out, infer
 from aurepro.paper.lrbn.samples import N_FOLDS, Sample, paper_sample
+from aurepro.runtime.arrays import FloatArray
 
 
 def three_methods(

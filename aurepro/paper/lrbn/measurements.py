@@ -8,13 +8,13 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from aurepro.arrays import IntArray
 from aurepro.data.selection import balance, inner_groups
 from aurepro.evaluation import Fold, mean_metric, subject_folds
 from aurepro.paper.cache import shared
 from aurepro.paper.lrbn.classifiers import classify, feature_map
 from aurepro.paper.lrbn.samples import Sample
-from aurepro.parallel import parallel_map
+from aurepro.runtime.arrays import IntArray
+from aurepro.runtime.parallel import parallel_map
 
 COSTS = np.array([30, 100, 300, 1000, 3000])
 N_INNER_FOLDS = 5

@@ -9,13 +9,13 @@ from numpy.typing import ArrayLike
 from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 
-from aurepro.arrays import FloatArray, IntArray
 from aurepro.evaluation import mean_metric
 from aurepro.lrbn.hybrid import HybridBN
 from aurepro.paper.cache import shared
 from aurepro.paper.lrbn.measurements import CRITERION, Measured
 from aurepro.paper.lrbn.samples import Sample
-from aurepro.parallel import parallel_map
+from aurepro.runtime.arrays import FloatArray, IntArray
+from aurepro.runtime.parallel import parallel_map
 
 
 class Inferred(NamedTuple):

@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from aurepro.arrays import FloatArray, IntArray, Labels
 from aurepro.data.frames import KEY, tracked
 from aurepro.data.selection import (
     EXPRESSIONS,
@@ -16,9 +15,10 @@ from aurepro.data.selection import (
     paper_frames,
 )
 from aurepro.evaluation import Fold
+from aurepro.evaluation.names import DATABASE_NAMES
 from aurepro.facs import pspi_level
 from aurepro.features.landmarks import aligned_features
-from aurepro.names import DATABASE_NAMES
+from aurepro.runtime.arrays import FloatArray, IntArray, Labels
 
 AUS = {"occurrence": OCCURRENCE_AUS, "intensity": INTENSITY_AUS}
 N_FOLDS = {"ckplus": None, "semaine": None, "bp4d": 3, "pain": 5}  # None: a fold per subject

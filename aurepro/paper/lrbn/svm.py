@@ -8,8 +8,8 @@ import warnings
 
 import numpy as np
 
-from aurepro.arrays import FloatArray, IntArray
-from aurepro.jit import kernel
+from aurepro.runtime.arrays import FloatArray, IntArray
+from aurepro.runtime.jit import kernel
 
 TOLERANCE = 0.05  # on the weights, relative; the objective is then within 0.25% of its minimum
 MAX_ITERATIONS = 5000

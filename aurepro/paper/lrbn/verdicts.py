@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from aurepro.evaluation import Estimate
-from aurepro.names import DATABASE_NAMES, METRIC_NAMES
+from aurepro.evaluation.names import DATABASE_NAMES, METRIC_NAMES
 
 STRONG_WEIGHT = 2
 

@@ -7,12 +7,12 @@ import numpy as np
 from sklearn.base import BaseEstimator, clone
 from sklearn.preprocessing import StandardScaler
 
-from aurepro.arrays import BoolArray, FloatArray, IntArray, Labels, check_number
 from aurepro.evaluation import Fold, hide_labels
 from aurepro.mlml import MLML, FrameSet, build_problem, lda_directions, solve
 from aurepro.paper.cache import shared
 from aurepro.paper.mlml.features import seen_through
-from aurepro.parallel import parallel_map
+from aurepro.runtime.arrays import BoolArray, FloatArray, IntArray, Labels, check_number
+from aurepro.runtime.parallel import parallel_map
 
 Masks = FloatArray
 """Masks by frames by AUs: the labels that each mask provides, and NaN where it hides them."""

@@ -8,13 +8,13 @@ from sklearn.decomposition import PCA
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from aurepro.arrays import FloatArray, IntArray
+from aurepro.data.detectors import feature_columns
 from aurepro.data.frames import landmark_columns
-from aurepro.data.measurements import feature_columns
 from aurepro.data.selection import MLML_AUS, paper_frames
-from aurepro.errors import InputError
 from aurepro.features.landmarks import aligned_features
 from aurepro.features.lbp import has_pictures, lbp_features
+from aurepro.runtime.arrays import FloatArray, IntArray
+from aurepro.runtime.errors import InputError
 
 KEPT_VARIANCE = 0.9
 

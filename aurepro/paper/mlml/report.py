@@ -10,10 +10,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator
 
-from aurepro.arrays import FloatArray, Labels
 from aurepro.evaluation import Estimate, mean_metric, score
-from aurepro.names import METHOD_NAMES, METRIC_NAMES
+from aurepro.evaluation.names import METHOD_NAMES, METRIC_NAMES
 from aurepro.plots.theme import GREY, METHOD_COLORS
+from aurepro.runtime.arrays import FloatArray, Labels
 
 SPREAD = "SD"
 

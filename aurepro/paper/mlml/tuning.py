@@ -12,13 +12,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from aurepro.arrays import FloatArray, Labels
 from aurepro.evaluation import Fold, mean_metric, subject_folds
 from aurepro.mlml.baselines import MLRGL, SMSE2, Baseline, MCPos, MLMLExact
 from aurepro.paper.cache import shared
 from aurepro.paper.mlml.experiments import Masks, pooled, without
 from aurepro.paper.mlml.features import Views, seen_through
-from aurepro.parallel import parallel_map
+from aurepro.runtime.arrays import FloatArray, Labels
+from aurepro.runtime.parallel import parallel_map
 
 # Each range surrounds the best setting of a wider sweep on the simulated CK+.
 SMOOTHING = list(product((0.01, 0.1, 1.0), (0.01, 0.1)))

@@ -8,11 +8,11 @@ from hypothesis import strategies as st
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 
-from aurepro.errors import InputError
 from aurepro.evaluation import hide_labels, mean_metric
 from aurepro.mlml.baselines import MLRGL, SMSE2, MCPos, MLMLExact
 from aurepro.mlml.baselines.base import MAX_FRAMES
 from aurepro.mlml.baselines.completion import shrink_singular_values
+from aurepro.runtime.errors import InputError
 from tests.naive import baselines as naive
 
 pytestmark = pytest.mark.filterwarnings("error::sklearn.exceptions.ConvergenceWarning")

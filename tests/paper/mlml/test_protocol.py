@@ -10,7 +10,6 @@ from sklearn.neighbors import NearestCentroid
 
 from aurepro.data.databases import load_database
 from aurepro.data.selection import MLML_AUS, paper_frames
-from aurepro.errors import InputError
 from aurepro.evaluation import Estimate, mean_metric, subject_folds
 from aurepro.features.landmarks import aligned_features
 from aurepro.mlml import MLML, lda_directions
@@ -31,6 +30,7 @@ from aurepro.paper.mlml.features import (
 )
 from aurepro.paper.mlml.report import SPREAD, hardest_to_beat, masks_led, score_masks
 from aurepro.paper.mlml.tuning import CANDIDATES, baseline_scores, best_thresholds, choose
+from aurepro.runtime.errors import InputError
 
 RNG = np.random.default_rng(0)
 SUBJECTS = np.repeat(list("abcdef"), 8)

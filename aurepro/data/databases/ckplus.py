@@ -1,0 +1,60 @@
+"""The Extended Cohn-Kanade database (Lucey et al. 2010), in its publisher's layout."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from aurepro.data.databases import publishers
+from aurepro.data.databases.publishers import Files, Key
+from aurepro.data.selection import EXPRESSIONS, MLML_AUS
+
+EXAMPLE = "FACS/S005/001/S005_001_00000011_facs.txt"
+PATTERNS = {
+    "codes": r"(S\d+)_(\d+)_(\d+)_facs\.txt",
+    "emotion": r"(S\d+)_(\d+)_(\d+)_emotion\.txt",
+    "landmarks": r"(S\d+)_(\d+)_(\d+)_landmarks\.txt",
+}
+EMOTIONS = EXPRESSIONS["ckplus"]
+
+
+def read(files: Files) -> pd.DataFrame:
+    """Every frame that has a file. Only a sequence's last frame is coded; its first is neutral."""
+    emotions = [
+        EMOTIONS[publishers.read_number(path, 1, len(EMOTIONS), "the number of an emotion") - 1]
+        for path in files["emotion"].values()
+    ]
+    parts = [
+        pd.DataFrame({"expression": emotions}, _index(files["emotion"]), dtype="str"),
+        _codes(files["codes"]),
+    ]
+    if files["landmarks"]:
+        points = np.stack(
+            [publishers.read_points(path, 68) for path in files["landmarks"].values()]
+        )
+        parts.append(publishers.landmark_table(points, _index(files["landmarks"])))
+    frames = pd.concat(parts, axis=1).sort_index().copy()
+    frames.insert(1, "neutral", (frames.index.get_level_values("frame") == 1).astype(int))
+    return frames.reset_index()
+
+
+def _index(paths: dict[Key, Path]) -> pd.MultiIndex:
+    return publishers.key_index(
+        [(who.upper(), f"{who.upper()}_{take}", int(frame)) for who, take, frame in paths]
+    )
+
+
+def _codes(paths: dict[Key, Path]) -> pd.DataFrame:
+    """Occurrence and intensity of every AU that some file lists; an AU not listed is absent."""
+    listed = pd.DataFrame([_actions(path) for path in paths.values()], _index(paths))
+    aus = sorted({*listed.columns, *MLML_AUS["ckplus"]}, key=lambda au: int(au[2:]))
+    listed = listed.reindex(columns=aus)
+    intensities = listed.fillna(0).mask(listed == 0)  # a listed 0 is present, but not rated
+    return pd.concat([listed.notna().astype(float), intensities.add_suffix("_intensity")], axis=1)
+
+
+def _actions(path: Path) -> dict[str, float]:
+    aus, intensities = publishers.read_numbers(path, 2, "an AU and its intensity").T
+    aus = np.where(aus == 1.7, 17, aus)  # the publisher's slip, in sequence S128_004
+    publishers.check_actions(path, aus, intensities)
+    return {f"AU{au:g}": intensity for au, intensity in zip(aus, intensities)}

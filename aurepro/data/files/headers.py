@@ -1,0 +1,106 @@
+"""What a column is, however a person or a detector spelled its name."""
+
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+
+from aurepro.facs import AU_NAMES
+
+# The first spelling that a header holds is the column; a second one is ignored.
+SPELLINGS = {
+    "subject": ("subject", "subject_id", "participant", "participant_id", "subj", "person"),
+    "sequence": (
+        *("sequence", "sequence_id", "video", "video_id", "video_name", "clip", "recording"),
+        *("file", "filename", "file_name"),
+    ),
+    "frame": ("frame", "frame_idx", "frame_number", "frame_no", "frame_id", "frame_index"),
+    "FACS": ("aus", "facs", "action_units", "facs_code", "facs_codes", "au_codes"),
+    "PSPI": ("pspi",),
+    **{name: (name,) for name in ("expression", "neutral", "image", "success", "timestamp")},
+}
+_SPELLED = {spelling for spellings in SPELLINGS.values() for spelling in spellings}
+_AU = re.compile(r"au_?0*(\d+)(?:_(.*))?")
+_POINT = re.compile(r"([xy])_?(\d+)")
+_BOOKKEEPING = re.compile(
+    r"|t|id|index|unnamed_\d+|frame_\d+|face|face_id|confidence|input|emotion"
+    r"|code|expected"  # in code_next.csv, which may lie among the measurements
+    r"|(.*_)?(time|timestamp|timecode|seconds|sec|ms|onset|offset)(_.*)?"
+)
+_SUFFIXES = {"": "", "int": "_intensity", "prob": "_probability", "r": "_score", "c": "_detected"}
+# Where these detectors write `AU12` or `AU12_intensity`, they mean their guess, not a code.
+_GUESSES = {
+    "py-feat": {"": "_probability"},
+    "LibreFace": {"": "_detected", "_intensity": "_score"},
+}
+
+
+@lru_cache(maxsize=2**14)
+def plain(name: object) -> str:
+    """A name in lower case, with one underscore between its words."""
+    return re.sub(r"[\W_]+", "_", str(name).casefold()).strip("_")
+
+
+def is_known(name: str) -> bool:
+    """Whether a cell reads as the name of a key, a code or a landmark."""
+    name = plain(name)
+    return name in _SPELLED or bool(_AU.fullmatch(name) or _POINT.fullmatch(name))
+
+
+def is_feature(name: object) -> bool:
+    """Whether a column may be a plain feature: not a key, a code, a label or a time."""
+    name = plain(name)
+    return not (name in _SPELLED or _AU.fullmatch(name) or _BOOKKEEPING.fullmatch(name))
+
+
+@lru_cache(maxsize=16)
+def detector_of(header: tuple[str, ...]) -> str:
+    """The detector that writes such a header, or "" for any other table."""
+    names = {plain(name) for name in header}
+    if names & {"facerectx", "facescore"} or {"input", "approx_time"} <= names:
+        return "py-feat"
+    if any(re.fullmatch(r"au\d+_[rc]", name) for name in names) or {"success", "x_0"} <= names:
+        return "OpenFace"
+    marked = names & {"frame_idx", "facial_expression"} and "x_0" not in names
+    if marked and any(name.startswith("au_") for name in names):
+        return "LibreFace"
+    return ""
+
+
+@lru_cache(maxsize=16)
+def canonical_names(header: tuple[str, ...], detector: str = "") -> tuple[str, ...]:
+    """Each column's name in a frame table. A name that means nothing to us stays as it is."""
+    plains = [plain(name) for name in header]
+    meanings = {}
+    for meaning, spellings in SPELLINGS.items():
+        meanings[next((name for name in spellings if name in plains), meaning.lower())] = meaning
+    if detector == "py-feat":
+        meanings["neutral"] = "neutral_probability"
+    millimetres = _has_millimetres(header)
+    return tuple(
+        meanings.get(name)
+        or _au_name(written, detector)
+        or _point_name(name, millimetres and written.strip()[:1].isupper())
+        or written.strip()
+        for written, name in zip(header, plains)
+    )
+
+
+def _has_millimetres(header: Sequence[str]) -> bool:
+    """OpenFace writes `x_0` in pixels, and `X_0`, `Y_0`, `Z_0` in millimetres."""
+    names = [name.strip() for name in header]
+    return names.count("X_0") == 1 and ("Z_0" in names or "x_0" in names)
+
+
+def _point_name(name: str, in_millimetres: bool) -> str | None:
+    match = _POINT.fullmatch(name)
+    return f"{match[1]}_{int(match[2])}" if match and not in_millimetres else None
+
+
+def _au_name(written: str, detector: str) -> str | None:
+    """`AU01`, `au 1` and `AU1 inner brow raiser` are AU1; a remark in brackets says nothing."""
+    if not (match := _AU.fullmatch(plain(re.sub(r"\(.*\)", "", written)))):
+        return None
+    au = f"AU{match[1]}"
+    rest = (match[2] or "").removeprefix(plain(AU_NAMES.get(au, ""))).lstrip("_")
+    suffix = _SUFFIXES.get(rest, f"_{rest}")
+    return au + _GUESSES.get(detector, {}).get(suffix, suffix)

@@ -1,0 +1,1 @@
+"""`aurepro reproduce`: which notebooks are outdated, running them, and their gallery."""

@@ -1,0 +1,117 @@
+"""The paper notebooks: which there are, which are asked for, and with what parameters."""
+
+import ast
+import json
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from aurepro.paper.fingerprints import code_digest, digest
+from aurepro.paper.scorecard import PRINTED
+from aurepro.runtime.errors import InputError
+
+
+@dataclass(frozen=True)
+class Notebook:
+    """The notebook of one item, such as `lrbn/table_2`."""
+
+    name: str
+    path: Path
+
+    @cached_property
+    def _cells(self) -> list[dict[str, Any]]:
+        try:
+            return json.loads(self.path.read_bytes())["cells"]
+        except (ValueError, KeyError) as error:
+            raise InputError(f"{self.path} is not a notebook: {error}") from None
+
+    @property
+    def title(self) -> str:
+        return "".join(self._cells[0]["source"]).partition("\n")[0].lstrip("# ")
+
+    @cached_property
+    def defaults(self) -> dict[str, Any]:
+        """What the `parameters` cell assigns, apart from `data` and `out`."""
+        tagged = [cell for cell in self._cells if "parameters" in cell["metadata"].get("tags", ())]
+        try:
+            lines: list[Any] = ast.parse("".join(tagged[0]["source"])).body
+            values = {line.targets[0].id: _literal(line.value) for line in lines}
+        except (AttributeError, IndexError, SyntaxError, TypeError, ValueError):
+            raise InputError(
+                f"{self.path} needs a cell tagged `parameters`, whose lines are `name = literal`."
+            ) from None
+        return {name: value for name, value in values.items() if name not in ("data", "out")}
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """A digest of its cells, of the code that they reach, and of its paper's numbers."""
+        text = "\n".join("".join(cell["source"]) for cell in self._cells)
+        # Only the imports are parsed: a cell may hold a magic, or a slip that its run will report.
+        imports = re.findall(
+            r"\b(?:from aurepro[\w.]* import (?:\([^)]*\)|.+)|import aurepro.*)", text
+        )
+        printed = PRINTED / f"{self.name.partition('/')[0]}.csv"
+        return digest([text, code_digest("\n".join(imports)), printed.read_bytes()])
+
+    def parameters(self, changes: dict[str, Any]) -> dict[str, Any]:
+        """Its defaults, with those of the changes that it knows."""
+        return {
+            name: _like(default, changes[name], name) if name in changes else default
+            for name, default in self.defaults.items()
+        }
+
+
+def _literal(source: str | ast.expr) -> Any:
+    """A Python literal, with lists for tuples: papermill would pass a tuple as text."""
+    return json.loads(json.dumps(ast.literal_eval(source)))
+
+
+def _like(default: Any, value: Any, name: str) -> Any:
+    """A new value for a parameter, refused unless it is of the default's kind."""
+    if isinstance(default, list) and default:
+        values = value if isinstance(value, list) and value else [value]
+        return [_like(default[0], each, name) for each in values]
+    if isinstance(default, float) and type(value) is int:
+        return float(value)
+    if default is not None and type(value) is not type(default):
+        raise InputError(f"--set {name}: found {value!r}, but it takes a value like {default!r}.")
+    return value
+
+
+def find_notebooks(root: Path) -> list[Notebook]:
+    """Every paper notebook: by paper, tables before figures."""
+    return [
+        Notebook(f"{paper}/{path.stem}", path)
+        for paper in ("lrbn", "mlml")
+        for kind in ("table", "figure")
+        for path in sorted((root / paper).glob(f"{kind}_[1-9].ipynb"))
+    ]
+
+
+def select(notebooks: list[Notebook], only: Sequence[str]) -> list[Notebook]:
+    """The notebooks that `--only` names, by item or by paper; all of them without it."""
+    names = {each.name: {each.name, each.name.partition("/")[0]} for each in notebooks}
+    for wanted in only:
+        if not any(wanted in each for each in names.values()):
+            raise InputError(f"--only {wanted}: unknown item. Choose from {', '.join(names)}.")
+    return [each for each in notebooks if not only or names[each.name] & set(only)]
+
+
+def parse_changes(settings: Sequence[str], notebooks: list[Notebook]) -> dict[str, Any]:
+    """The values of `--set name=value`. papermill only warns of an unknown name, so refuse it."""
+    known = sorted({name for each in notebooks for name in each.defaults})
+    changes = {}
+    for setting in settings:
+        name, equals, text = (part.strip() for part in setting.partition("="))
+        if not equals:
+            raise InputError(f"--set {setting}: write it as name=value.")
+        if name not in known:
+            raise InputError(f"--set {name}: unknown parameter. Choose from {', '.join(known)}.")
+        try:
+            changes[name] = _literal(text)
+        except (SyntaxError, TypeError, ValueError):
+            changes[name] = text.split(",") if "," in text else text
+    return changes

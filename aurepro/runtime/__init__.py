@@ -1,0 +1,1 @@
+"""What every other folder stands on: input checks, kernels and threads, and safe output."""

@@ -1,0 +1,1 @@
+"""A lab's study: completing it, judging the result, and coding more video."""

@@ -1,0 +1,98 @@
+"""`aurepro demo`: what a lab would have, simulated, and `complete` run on it."""
+
+import shlex
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from aurepro.data.frames import KEY, landmark_columns
+from aurepro.data.simulator import simulate_video
+from aurepro.runtime.errors import InputError
+from aurepro.runtime.outputs import publishing
+from aurepro.study.commands import OUTPUTS, complete
+from aurepro.study.report.findings import SIMULATED
+
+N_SUBJECTS, N_SEQUENCES, N_FRAMES = 10, 2, 300
+FRAMES_PER_SECOND = 25
+OPENFACE_AUS = (1, 2, 4, 5, 6, 7, 9, 10, 12, 14, 15, 17, 20, 23, 25, 26)
+CODED = [
+    *(f"AU{au}" for au in (1, 2, 4, 6, 7, 9, 12, 14, 15, 17, 23, 24, 25)),
+    *("AU6_intensity", "AU12_intensity"),
+]
+CODED_EVERY = 7  # out of step with the simulated episodes, so that their onsets get coded too
+LOST_FRAMES = range(200, 212)
+
+
+def demo(folder: Path) -> None:
+    """Write the simulated files, and complete them."""
+    out, labels = folder / "results", folder / "results" / "labels.csv"
+    if any((out / name).exists() for name in OUTPUTS) and not _is_simulated(labels):
+        raise _in_the_way(out)
+    write_demo(folder)
+    measurements, codes, subjects = (folder / n for n in ("openface", "codes.csv", "subjects.csv"))
+    command = ["aurepro", "complete", measurements, "--codes", codes, "--subjects", subjects]
+    print(f"Wrote simulated files to {folder}. Running:\n")
+    print(f"  {shlex.join(map(str, [*command, '--out', out]))}\n", flush=True)
+    complete([measurements], codes, out, subjects)
+
+
+def write_demo(folder: Path | str) -> None:
+    """Write `openface/*.csv`, `codes.csv` and `subjects.csv`. No other file is ever replaced."""
+    folder, files = Path(folder), _demo_files()
+    for name, content in files.items():
+        path = folder / name
+        if path.exists() and not (path.is_file() and path.read_bytes() == content):
+            raise _in_the_way(path)
+    with publishing(folder) as staging:
+        (staging / "openface").mkdir()
+        for name, content in files.items():
+            (staging / name).write_bytes(content)
+
+
+def _demo_files() -> dict[str, bytes]:
+    video = simulate_video(N_SUBJECTS, N_SEQUENCES, N_FRAMES)
+    video["sequence"] = SIMULATED + video["sequence"]
+    clips = list(video.groupby("sequence"))
+    tables = {
+        f"openface/{name}.csv": _as_openface(clip, loses_face=number % 3 == 1)
+        for number, (name, clip) in enumerate(clips)
+    }
+    # The lab got through some of the frames of each subject's first video.
+    coded = video[video["sequence"].str.endswith("1") & (video["frame"] % CODED_EVERY == 1)]
+    tables["codes.csv"] = coded[[*KEY[1:], *CODED]].astype(dict.fromkeys(CODED, int))
+    tables["subjects.csv"] = video[["sequence", "subject"]].drop_duplicates()
+    return {
+        name: table.to_csv(index=False, lineterminator="\n").encode()
+        for name, table in tables.items()
+    }
+
+
+def _as_openface(clip: pd.DataFrame, loses_face: bool) -> pd.DataFrame:
+    scores = {f"AU{au:02}": clip[f"AU{au}_score"].astype(float) for au in OPENFACE_AUS}
+    measured = pd.DataFrame(
+        {name: clip[name].astype(float).round(1) for name in landmark_columns(clip)}
+        | {f"{au}_r": score.round(2) for au, score in scores.items()}
+        | {f"{au}_c": (score >= 1).astype(int) for au, score in scores.items()}
+    )
+    lost = clip["frame"].isin(LOST_FRAMES) & loses_face
+    measured.loc[lost] = 0
+    tracking = {
+        "frame": clip["frame"],
+        "face_id": 0,
+        "timestamp": (clip["frame"] - 1) / FRAMES_PER_SECOND,
+        "confidence": np.where(lost, 0, 0.98),
+        "success": (~lost).astype(int),
+    }
+    return pd.DataFrame(tracking).join(measured)
+
+
+def _is_simulated(labels: Path) -> bool:
+    if not labels.is_file():
+        return False
+    with labels.open("rb") as file:
+        return SIMULATED.encode() in file.read(2**16)
+
+
+def _in_the_way(path: Path) -> InputError:
+    return InputError(f"{path} is not the demo's, and would be replaced. Name another folder.")

@@ -1,0 +1,59 @@
+import re
+import shlex
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from aurepro.cli import main
+from aurepro.data.codes import read_codes, read_subjects
+from aurepro.runtime.errors import InputError
+from aurepro.study.demo import write_demo
+from aurepro.study.report.findings import STAMP
+from tests.studies import contents, read_output
+
+
+def test_the_demo_prints_a_command_that_gives_its_stamped_results(tmp_path, capsys):
+    folder = tmp_path / "ma démo"
+    assert main(["demo", str(folder)]) == 0
+    said, written = capsys.readouterr().out, contents(folder)
+    assert STAMP in said
+    assert STAMP.encode() in written["results/report.html"]
+    assert main(shlex.split(re.search("aurepro (complete .*)", said)[1])) == 0
+    write_demo(folder)
+    assert contents(folder) == written
+
+
+@pytest.mark.parametrize("name", ["codes.csv", "results/labels.csv", "results/model.npz"])
+def test_the_demo_replaces_no_file_of_the_user(tmp_path, capsys, name):
+    path = Path(tmp_path, name)
+    path.parent.mkdir(exist_ok=True)
+    path.write_bytes(b"mine")
+    assert main(["demo", str(tmp_path)]) == 2
+    assert "is not the demo's" in capsys.readouterr().err
+    assert contents(tmp_path) == {name: b"mine"}
+
+
+def test_an_edited_sheet_is_kept(tmp_path):
+    write_demo(tmp_path)
+    with (tmp_path / "codes.csv").open("ab") as file:
+        file.write(b"simulated_S01_02,1\n")
+    with pytest.raises(InputError, match=r"codes\.csv is not the demo's"):
+        write_demo(tmp_path)
+
+
+def test_the_guide_runs(tmp_path, monkeypatch):
+    guide = (Path(__file__).parents[2] / "docs" / "your-data.md").read_text(encoding="utf-8")
+    monkeypatch.chdir(tmp_path)
+    names = {}
+    for language, block in re.findall(r"```(\w+)\n(.*?)```", guide, re.DOTALL):
+        if language == "sh":
+            assert main(shlex.split(block.replace("\\\n", ""))[1:]) == 0
+        elif language == "python":
+            exec(block, names)
+        elif language == "csv":
+            Path("example.csv").write_text(block, encoding="utf-8")
+            read = read_codes if "frame" in block else read_subjects
+            assert len(read("example.csv")) == block.count("\n") - 1
+    applied = read_output("aurepro-demo/applied/labels.csv")
+    np.testing.assert_allclose(names["probabilities"]["AU12"], applied["AU12_p"], atol=1e-3)

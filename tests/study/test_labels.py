@@ -1,0 +1,45 @@
+import csv
+import io
+
+import numpy as np
+import pandas as pd
+from hypothesis import given
+from hypothesis import strategies as st
+
+from aurepro.runtime.outputs import unescape_text
+from aurepro.study import labels as module
+from aurepro.study.labels import label_header, label_lines, summarise
+
+IDS = st.text(st.sampled_from("ab0é ,;\"'\n=+-@<"), max_size=4)
+CHANCES = st.one_of(st.just(np.nan), st.integers(0, 1000).map(lambda step: step / 1000))
+
+
+@given(st.lists(st.tuples(IDS, IDS, st.integers(0, 2**40), CHANCES), min_size=1))
+def test_the_csv_module_reads_back_what_was_written(rows):
+    frames = pd.DataFrame(rows, columns=["subject", "sequence", "frame", "AU1_p"])
+    labels = frames[["AU1_p"]].astype(np.float32).assign(AU1_intensity=np.int8(5))
+    text = (label_header(labels) + b"".join(label_lines(frames, labels))).decode()
+    read = pd.DataFrame(csv.DictReader(io.StringIO(text, newline="")))
+    for key in ("subject", "sequence"):
+        assert list(unescape_text(read[key])) == list(frames[key])
+        assert not read[key].str.match(r"\s*[-=+@]").any()
+    assert list(read["frame"].astype(int)) == list(frames["frame"])
+    np.testing.assert_array_equal([float(p or "nan") for p in read["AU1_p"]], frames["AU1_p"])
+    assert set(read["AU1_intensity"]) == {"5"}
+
+
+def test_chunks_join_up(monkeypatch):
+    monkeypatch.setattr(module, "CHUNK_ROWS", 2)
+    frames = pd.DataFrame({"subject": "", "sequence": list("aab"), "frame": [1, 2, 1]})
+    labels = pd.DataFrame({"AU1": [0, np.nan, 1]})
+    assert b"".join(label_lines(frames, labels)) == b",a,1,0\n,a,2,\n,b,1,1\n"
+
+
+def test_the_summary_averages_probabilities_and_not_labels():
+    frames = pd.DataFrame({"subject": "p", "sequence": "a", "frame": range(3), "e": [1, 1, np.nan]})
+    labels = pd.DataFrame({"AU1": [1, 1, np.nan], "AU1_p": [0.3, 0.5, np.nan]})
+    labels = labels.assign(AU2=[0, np.nan, np.nan], AU2_p=[0, np.nan, np.nan])
+    summary = summarise(frames, labels, unlearned=["AU2"])
+    assert summary.to_csv(index=False, lineterminator="\n") == (
+        "subject,sequence,frames,usable_frames,AU1,AU2\np,a,3,2,0.4,\n"
+    )

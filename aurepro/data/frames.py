@@ -11,6 +11,7 @@ import pandas as pd
 from aurepro.runtime.arrays import FloatArray
 
 KEY = ["subject", "sequence", "frame"]
+TIME = "time"  # seconds from the start of the video to the start of the frame; may be absent
 LAYOUTS = (68, 66, 49)
 JAW = 17  # the 66 and 68 points start with the jaw line, which the 49 lack
 COMMON = {68: np.r_[JAW:60, 61:64, 65:68], 66: np.r_[JAW:66], 49: np.r_[:49]}
@@ -32,7 +33,7 @@ class AUColumn(NamedTuple):
 @lru_cache(maxsize=2**14)
 def parse_au_column(name: object) -> AUColumn | None:
     """The AU and the kind of a frame table's column; None for a column that is about no AU."""
-    match = re.fullmatch(r"(AU\d+)(?:_([a-z_]+))?", str(name))
+    match = re.fullmatch(r"(AU\d+)(?:_(?!occurrence$)([a-z_]+))?", str(name))
     return AUColumn(match[1], match[2] or OCCURRENCE) if match else None
 
 

@@ -47,7 +47,8 @@ def test_openface_gives_pixels_and_renamed_aus(save):
     frames = read_measurements(
         save(openface().to_csv(index=False).replace(",", ", "), "007.v2.csv")
     )
-    assert list(frames) == [*KEY, *POINTS, "AU1_detected", "AU1_score"]
+    assert list(frames) == [*KEY, "time", *POINTS, "AU1_detected", "AU1_score"]
+    assert list(frames["time"]) == [0.04, 0.08, 0.12, 0.16]
     assert frames[KEY].to_numpy().tolist() == [["", "007.v2", n] for n in (1, 2, 3, 4)]
     pd.testing.assert_frame_equal(frames[POINTS], points(4).astype(np.float32))
     assert list(frames["AU1_score"]) == [0.5, 1, 1.5, 2]
@@ -88,7 +89,7 @@ def test_lost_and_several_faces_are_one_empty_row_each(save):
     measured = read_file(open_file(save(table)))
     assert (measured.n_lost, measured.n_crowded) == (2, 1)
     assert list(measured.frames["frame"]) == [1, 2, 3, 4, 5]
-    assert list(measured.frames.drop(columns=KEY).count(axis=1)) == [138, 0, 0, 0, 138]
+    assert list(measured.frames.drop(columns=[*KEY, "time"]).count(axis=1)) == [138, 0, 0, 0, 138]
 
 
 def test_a_webcam_capture_is_numbered_by_its_timestamps(save):
@@ -130,7 +131,7 @@ def test_codes_labels_keys_and_times_are_never_features(save):
     table = pd.DataFrame({"frame": [1, 2], "e1": [0.5, 1], "note": "fine", "0": [3, 4]})
     table = table.assign(**dict.fromkeys([*others, "timestamp", "neutral"], 1))
     frames = read_measurements(save(table, index=True))
-    assert list(frames) == [*KEY, "neutral", "AU12", "AU4_intensity", "e1", "0"]
+    assert list(frames) == [*KEY, "time", "neutral", "AU12", "AU4_intensity", "e1", "0"]
     assert feature_columns(frames) == feature_columns(table) == ["e1", "0"]
     assert feature_columns(table.join(points(2))) == POINTS
 

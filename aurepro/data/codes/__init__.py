@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from aurepro.data.columns import canonical_names, detector_of, plain
 from aurepro.data.files.cells import MISSING, NUMBER, Cells, read_cells, to_number
-from aurepro.data.files.headers import canonical_names, detector_of, plain
 from aurepro.data.files.sources import open_source
 from aurepro.data.frames import KEY, code_columns, detector_columns
 from aurepro.runtime.arrays import BoolArray, FloatArray, IntArray

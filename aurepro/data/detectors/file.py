@@ -10,10 +10,10 @@ import numpy as np
 import pandas as pd
 
 from aurepro.data.codes import parse_codes
+from aurepro.data.columns import canonical_names, detector_of, is_feature, time_columns
 from aurepro.data.files.cells import MISSING, NUMBER, Cells, read_cells, to_number, to_numbers
-from aurepro.data.files.headers import canonical_names, detector_of, is_feature
 from aurepro.data.files.sources import NoHeader, Source, open_source
-from aurepro.data.files.tables import flags, layout_in, with_numbers, without_empty_rows
+from aurepro.data.files.tables import flags, layout_in, times, with_numbers, without_empty_rows
 from aurepro.data.frames import KEY, MAX_COLUMNS, code_columns, detector_columns
 from aurepro.runtime.arrays import BoolArray, IntArray
 from aurepro.runtime.errors import InputError
@@ -77,6 +77,7 @@ def read_file(file: MeasurementFile) -> Measured:
     """A row for each frame of a file, in the file's order."""
     codes = code_columns(file.names)
     text = [*KEY, "neutral", "success", *codes, *EXTRA_COLUMNS.get(file.kind, [])]
+    text += time_columns(file.names)
     cells = without_empty_rows(read_cells(file.source, file.names, text, file.columns))
     columns, lost = _keys(file, cells), _lost(file, cells)
     crowded = np.zeros_like(lost)
@@ -85,6 +86,7 @@ def read_file(file: MeasurementFile) -> Measured:
     if (lost | crowded).all():
         raise _no_usable_frame(file, cells, crowded)
     cells.numbers[:, lost | crowded] = np.nan
+    columns |= times(cells)
     if "neutral" in cells.text:
         columns["neutral"] = flags(cells, "neutral").astype(np.int8)
     frames = with_numbers(columns | parse_codes(cells, codes), cells, file.columns)

@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from aurepro.data.columns import feature_columns as feature_columns
 from aurepro.data.detectors.file import TABLE_ENDING, MeasurementFile, open_file, read_file
-from aurepro.data.files.headers import is_feature
 from aurepro.data.files.sources import NoHeader, too_many_frames
-from aurepro.data.frames import KEY, MAX_FRAMES, detector_columns, landmark_columns
+from aurepro.data.frames import KEY, MAX_FRAMES
 from aurepro.runtime.errors import InputError
 from aurepro.runtime.parallel import parallel_map
 
@@ -23,12 +23,6 @@ def read_measurements(*paths: Path | str) -> pd.DataFrame:
     """
     files, _ = find_files(map(Path, paths))
     return combine(files, [part.frames for part in parallel_map(read_file, files)])
-
-
-def feature_columns(table: pd.DataFrame) -> list[str]:
-    """Landmarks and detector columns; with neither, the numbers that are no key, code or time."""
-    known = landmark_columns(table) + detector_columns(table)
-    return known or [name for name in table.select_dtypes("number") if is_feature(name)]
 
 
 def find_files(

@@ -12,6 +12,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from aurepro.data.columns import time_columns
 from aurepro.data.files.sources import Batch, Source, too_many_frames
 from aurepro.data.frames import MAX_FRAMES
 from aurepro.runtime.arrays import BoolArray, FloatArray, IntArray
@@ -117,6 +118,8 @@ def read_cells(
     places: dict[str, list[int]] = {name: [] for name in (*text, *numbers)}
     for index, name in enumerate(names):
         places.get(name, []).append(index)
+    for name in time_columns(list(places)):
+        del places[name][1:]
     places = {name: indices for name, indices in places.items() if indices}
     columns = [index for indices in places.values() for index in indices]
 

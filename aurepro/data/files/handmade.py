@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
+from aurepro.data.columns import canonical_names, detector_of
 from aurepro.data.detectors.folders import feature_columns
-from aurepro.data.files.headers import canonical_names, detector_of
 from aurepro.data.files.tables import layout_in
 from aurepro.data.frames import KEY, MAX_COLUMNS, code_columns
 from aurepro.runtime.errors import InputError

@@ -16,7 +16,7 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
-from aurepro.data.files.headers import canonical_names, is_known
+from aurepro.data.columns import canonical_names, is_known
 from aurepro.data.frames import KEY, MAX_FRAMES
 from aurepro.runtime.arrays import IntArray
 from aurepro.runtime.errors import InputError

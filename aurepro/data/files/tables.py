@@ -5,12 +5,13 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow.compute as pc
 
 from aurepro.data.codes import parse_codes
+from aurepro.data.columns import canonical_names, time_columns
 from aurepro.data.files.cells import MISSING, NUMBER, Cells, read_cells, to_number
-from aurepro.data.files.headers import canonical_names
 from aurepro.data.files.sources import open_source
-from aurepro.data.frames import KEY, LAYOUTS, code_columns, landmark_names
+from aurepro.data.frames import KEY, LAYOUTS, TIME, code_columns, landmark_names
 from aurepro.runtime.arrays import BoolArray
 from aurepro.runtime.errors import InputError
 
@@ -24,13 +25,14 @@ def read_frame_table(path: Path | str) -> pd.DataFrame:
         raise InputError(f"{path} has no {absent[0]} column. A frame table needs {', '.join(KEY)}.")
     codes = code_columns(names)
     numbers = ["PSPI"] * ("PSPI" in names) + layout_in(path, names)
-    text = [*KEY, "expression", "neutral", "image", *codes]
+    text = [*KEY, "expression", "neutral", "image", *codes, *time_columns(names)]
     cells = without_empty_rows(read_cells(source, names, text, numbers))
     columns = {name: cells.ids(name) for name in KEY[:2]} | {"frame": cells.frame_numbers()}
     for row in np.flatnonzero(pd.DataFrame(columns).duplicated()):
         raise cells.refusal(
             row, "frame", "An earlier row has the same subject, sequence and frame."
         )
+    columns |= times(cells)
     if "expression" in names:
         words = cells.ids("expression", required=False).str.lower()
         columns["expression"] = words.mask(words.isin(MISSING))
@@ -68,6 +70,16 @@ def without_empty_rows(cells: Cells) -> Cells:
     if not len(cells.rows):
         raise InputError(f"{cells.source.path} has a header and no frames.")
     return cells
+
+
+def times(cells: Cells) -> dict:
+    """The `time` column, if the table has one in plain seconds."""
+    for name in time_columns(list(cells.text)):
+        numbers = pc.if_else(cells.matches(name, NUMBER), cells.text[name], None)
+        seconds = np.array(pc.replace_substring(numbers, ",", ".").cast("float64"))
+        if not np.isnan(seconds).all():
+            return {TIME: seconds}
+    return {}
 
 
 def flags(cells: Cells, name: str) -> BoolArray:

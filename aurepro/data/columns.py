@@ -4,6 +4,9 @@ import re
 from collections.abc import Sequence
 from functools import lru_cache
 
+import pandas as pd
+
+from aurepro.data.frames import TIME, detector_columns, landmark_columns
 from aurepro.facs import AU_NAMES
 
 # The first spelling that a header holds is the column; a second one is ignored.
@@ -50,6 +53,17 @@ def is_feature(name: object) -> bool:
     """Whether a column may be a plain feature: not a key, a code, a label or a time."""
     name = plain(name)
     return not (name in _SPELLED or _AU.fullmatch(name) or _BOOKKEEPING.fullmatch(name))
+
+
+def feature_columns(table: pd.DataFrame) -> list[str]:
+    """Landmarks and detector columns; with neither, the numbers that are no key, code or time."""
+    known = landmark_columns(table) + detector_columns(table)
+    return known or [name for name in table.select_dtypes("number") if is_feature(name)]
+
+
+def time_columns(names: Sequence[str]) -> list[str]:
+    """The columns that may hold each frame's time in seconds, the likelier first."""
+    return [name for spelling in (TIME, "timestamp") for name in names if plain(name) == spelling]
 
 
 @lru_cache(maxsize=16)

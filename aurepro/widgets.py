@@ -75,7 +75,18 @@ class Explorer(ipywidgets.HBox):
 
 
 def face_sliders(start: Mapping[str, int]) -> Explorer:
-    """A slider for each AU's intensity, the face, and how far its landmarks have moved."""
+    """A slider for each AU's intensity, the face, and how far its landmarks have moved.
+
+    Parameters
+    ----------
+    start : mapping of str to int
+        The intensities to begin with, such as {"AU12": 4}.
+
+    Returns
+    -------
+    Explorer
+        The widget, which a notebook displays.
+    """
     figure = Figure(figsize=(5.2, 4.4), layout="constrained")
     face_ax, points_ax = figure.subplots(1, 2)
     _face_panel(face_ax, "The face")
@@ -97,7 +108,22 @@ def face_sliders(start: Mapping[str, int]) -> Explorer:
 
 
 def hidden_switches(network: Network, aus: Sequence[str], on: Iterable[int] = (0,)) -> Explorer:
-    """A switch for each hidden node, P(AU | hidden nodes), and the face that they make."""
+    """A switch for each hidden node, P(AU | hidden nodes) of Eq. 3, and the face that they make.
+
+    Parameters
+    ----------
+    network : Network
+        A fitted `LRBN`'s `network_`.
+    aus : sequence of str
+        The AUs' names, in the order of the visible nodes.
+    on : iterable of int, default (0,)
+        The hidden nodes that begin switched on.
+
+    Returns
+    -------
+    Explorer
+        The widget, which a notebook displays.
+    """
     figure = Figure(figsize=(7, 3.4), layout="constrained")
     bars_ax, face_ax = figure.subplots(1, 2, width_ratios=(1.3, 1))
     _probability_panel(bars_ax, aus, "P(present | hidden nodes)")
@@ -114,7 +140,22 @@ def hidden_switches(network: Network, aus: Sequence[str], on: Iterable[int] = (0
 
 
 def measurement_switches(model: OccurrenceBN, aus: Sequence[str], on: Iterable[str]) -> Explorer:
-    """A switch for each of a classifier's answers, and what the network makes of them."""
+    """A switch for each of a classifier's answers, and what the model makes of them.
+
+    Parameters
+    ----------
+    model : OccurrenceBN
+        A model that was fitted without expressions.
+    aus : sequence of str
+        The AUs' names, in the order of the visible nodes.
+    on : iterable of str
+        The AUs that begin as measured present.
+
+    Returns
+    -------
+    Explorer
+        The widget, which a notebook displays.
+    """
     figure = Figure(figsize=(7.6, 3.4), layout="constrained")
     bars_ax, measured_ax, corrected_ax = figure.subplots(1, 3, width_ratios=(1.2, 1, 1))
     _probability_panel(bars_ax, aus, "P(present | measurements)\norange: overturned by the MAP")
@@ -135,7 +176,22 @@ def measurement_switches(model: OccurrenceBN, aus: Sequence[str], on: Iterable[s
 def mlml_knobs(
     points: FloatArray, labels: Labels, aus: Sequence[str], axis_names: Sequence[str]
 ) -> Explorer:
-    """β, γ, the share of labels and the solver, and each AU's scores on frames in a plane."""
+    """β, γ, the share of labels and the solver, and each AU's scores on frames in a plane.
+
+    Parameters
+    ----------
+    points : ndarray of shape (n_frames, 2)
+        Two features of each frame.
+    labels : ndarray of shape (n_frames, n_aus)
+        The true labels, of which the widget hides a share.
+    aus, axis_names : sequence of str
+        The names of the labels' columns, and of the two features.
+
+    Returns
+    -------
+    Explorer
+        The widget, which a notebook displays.
+    """
     figure = Figure(figsize=(7.6, 3.4), layout="constrained")
     axes = figure.subplots(1, len(aus), sharex=True, sharey=True, squeeze=False)[0]
     scale = ScalarMappable(Normalize(-1, 1), DIVERGING)

@@ -1,9 +1,11 @@
-"""Wang, Hao and Ji (2019): a latent regression Bayesian network as a prior over labels."""
+"""Wang, Hao and Ji (2019): a latent regression Bayesian network as a prior over labels.
 
-from aurepro.lrbn.intensity import IntensityBN
-from aurepro.lrbn.model import LRBN
+docs/lrbn.md names the function for each of the paper's equations.
+"""
+
+from aurepro.lrbn.estimator import LRBN
+from aurepro.lrbn.hybrid import HybridBN, IntensityBN, OccurrenceBN
 from aurepro.lrbn.network import Network
-from aurepro.lrbn.occurrence import OccurrenceBN
 from aurepro.lrbn.posterior import marginals
 
-__all__ = ["LRBN", "IntensityBN", "Network", "OccurrenceBN", "marginals"]
+__all__ = ["LRBN", "HybridBN", "IntensityBN", "Network", "OccurrenceBN", "marginals"]

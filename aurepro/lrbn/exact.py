@@ -1,16 +1,15 @@
 """The exact learner: Eq. 8's likelihood and Eq. 10's gradient as sums over h, under L-BFGS."""
 
+import math
 import warnings
-from functools import reduce
-from operator import add
 
 import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit
 from sklearn.exceptions import ConvergenceWarning
 
-from aurepro.lrbn.codes import BLOCK_OPERATIONS, NOT_CODED, Codes
 from aurepro.lrbn.network import all_states
+from aurepro.lrbn.nodes import BLOCK_OPERATIONS, NOT_CODED, Nodes
 from aurepro.lrbn.objective import count_hidden, frequencies, join, to_network
 from aurepro.runtime.arrays import FloatArray, IntArray
 from aurepro.runtime.jit import kernel, thread_map
@@ -22,9 +21,9 @@ MAX_BLOCKS = 8  # each holds its own counts
 
 @kernel(fast=True)
 def _expected_counts(
-    shares: FloatArray, tables: FloatArray, patterns: Codes, counts: IntArray
+    shares: FloatArray, tables: FloatArray, patterns: Nodes, counts: IntArray
 ) -> tuple[float, FloatArray]:
-    """The log likelihood, and the expected number of frames by [node, code, component].
+    """The log likelihood, and the expected number of frames by [node, value, h].
 
     Sorted patterns are the leaves of a tree: neighbours share the product over their common first
     nodes on the way down, and pool their posteriors on the way up.
@@ -37,9 +36,9 @@ def _expected_counts(
     log_likelihood, fork = 0.0, 0
     for row in range(len(patterns)):
         for node in range(fork, n_nodes):
-            code = patterns[row, node]
+            value = patterns[row, node]
             for k in range(size):
-                factor = 1.0 if code == NOT_CODED else tables[node, code, k]
+                factor = 1.0 if value == NOT_CODED else tables[node, value, k]
                 prefix[node + 1, k] = prefix[node, k] * factor
         total = 1e-290  # a wild trial step must not underflow to a likelihood of 0
         for k in range(size):
@@ -51,35 +50,40 @@ def _expected_counts(
         while row + 1 < len(patterns) and patterns[row, fork] == patterns[row + 1, fork]:
             fork += 1
         for node in range(n_nodes - 1, fork - 1, -1):
-            code = patterns[row, node]
+            value = patterns[row, node]
             for k in range(size):
-                expected[node, code, k] += pooled[node + 1, k]
+                expected[node, value, k] += pooled[node + 1, k]
                 pooled[node, k] += pooled[node + 1, k]
                 pooled[node + 1, k] = 0.0
     return log_likelihood, expected
 
 
 def log_likelihood(
-    parameters: FloatArray, patterns: Codes, counts: IntArray
+    parameters: FloatArray, patterns: Nodes, counts: IntArray
 ) -> tuple[float, FloatArray]:
-    """The log likelihood of `distinct_rows`, and its gradient. Uncoded labels drop out of both."""
+    """Σ_m log Σ_h P(v, h) over `distinct_rows` (Eq. 8), and its gradient (Eq. 10).
+
+    Eqs. 18, 22 and 26 are the same sum over other visible nodes. Uncoded labels drop out.
+    """
     network = to_network(parameters, patterns.shape[1])
     shares, tables = network.mixture()
     n_blocks = min(1 + len(patterns) * tables.size // (8 * BLOCK_OPERATIONS), MAX_BLOCKS)
-    size = -(-len(patterns) // n_blocks)
+    size = math.ceil(len(patterns) / n_blocks)
     parts = thread_map(
         lambda rows: _expected_counts(shares, tables, patterns[rows], counts[rows]),
         [slice(start, start + size) for start in range(0, len(patterns), size)],
         worth_it=n_blocks > 1,
     )
-    value, expected = (reduce(add, each) for each in zip(*parts))
+    value, expected = parts[0]
+    for more_value, more_expected in parts[1:]:
+        value, expected = value + more_value, expected + more_expected
     states, frames = all_states(len(network.hidden_bias)), expected[0].sum(axis=0)
     residuals = expected[:, 1] * tables[:, 0] - expected[:, 0] * tables[:, 1]
     hidden = frames @ states - frames.sum() * expit(network.hidden_bias)
     return value, join(residuals @ (states - 0.5), residuals.sum(axis=1), hidden)
 
 
-def _curvatures(patterns: Codes, counts: IntArray, n_hidden: int) -> FloatArray:
+def _curvatures(patterns: Nodes, counts: IntArray, n_hidden: int) -> FloatArray:
     """Roughly, the log likelihood's second derivative along each parameter."""
     frequency, n_coded = frequencies(patterns, counts)
     visible = n_coded * frequency * (1 - frequency)
@@ -87,7 +91,7 @@ def _curvatures(patterns: Codes, counts: IntArray, n_hidden: int) -> FloatArray:
 
 
 def learn_exactly(
-    start: FloatArray, precisions: FloatArray, patterns: Codes, counts: IntArray, max_iter: int
+    start: FloatArray, precisions: FloatArray, patterns: Nodes, counts: IntArray, max_iter: int
 ) -> tuple[FloatArray, int]:
     """The parameters at a maximum of the penalised likelihood, and the iterations it took."""
     n_visible = patterns.shape[1]

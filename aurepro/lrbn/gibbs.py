@@ -1,5 +1,9 @@
 """The paper's learner: Gibbs sampling with stochastic approximation (Algorithms 1 and 2).
 
+It departs from the printed algorithms in three ways. It takes a fixed number of steps, where they
+run until convergence. Frames with equal labels share one chain. And it climbs in a re-centred
+visible bias, as `objective` explains.
+
 Within a mini-batch, arrays have the frames on their last axis, so that the chains advance side by
 side in vector registers. Each chain carries the odds of every visible node, which a flip of a
 hidden node only multiplies: a sweep takes no logarithm and no exponential.
@@ -7,7 +11,7 @@ hidden node only multiplies: a sweep takes no logarithm and no exponential.
 
 import numpy as np
 
-from aurepro.lrbn.codes import NOT_CODED, Codes
+from aurepro.lrbn.nodes import NOT_CODED, Nodes
 from aurepro.lrbn.objective import count_hidden
 from aurepro.runtime.arrays import FloatArray, IntArray
 from aurepro.runtime.jit import kernel
@@ -20,7 +24,7 @@ STEPS_PER_CALL = 500  # bounds the memory of the random numbers
 
 
 @kernel(fast=True)
-def _set_odds(parameters: FloatArray, hidden: Codes, odds: FloatArray) -> FloatArray:
+def _set_odds(parameters: FloatArray, hidden: Nodes, odds: FloatArray) -> FloatArray:
     """Write the odds of each visible node given h (Eq. 3), and return exp(W)."""
     (n_visible, n_frames), n_hidden = odds.shape, len(hidden)
     factors = np.empty((n_visible, n_hidden))
@@ -29,9 +33,7 @@ def _set_odds(parameters: FloatArray, hidden: Codes, odds: FloatArray) -> FloatA
         for j in range(n_hidden):
             factors[i, j] = np.exp(parameters[i * n_hidden + j])
             bias -= parameters[i * n_hidden + j] / 2
-        base = np.exp(bias)
-        for f in range(n_frames):
-            odds[i, f] = base
+        odds[i] = np.exp(bias)
         for j in range(n_hidden):
             factor = factors[i, j]
             for f in range(n_frames):
@@ -41,15 +43,13 @@ def _set_odds(parameters: FloatArray, hidden: Codes, odds: FloatArray) -> FloatA
 
 @kernel(fast=True)
 def sweep(
-    parameters: FloatArray, labels: Codes, hidden: Codes, uniform: FloatArray, odds: FloatArray
+    parameters: FloatArray, labels: Nodes, hidden: Nodes, uniform: FloatArray, odds: FloatArray
 ) -> None:
-    """Draw each hidden node in turn given all others (Eq. 12), and leave P(v_i | h) as odds."""
+    """Draw each hidden node in turn given all others (Eqs. 11, 12); leave P(v_i | h) as odds."""
     (n_visible, n_frames), n_hidden = labels.shape, len(hidden)
     factors, ratio = _set_odds(parameters, hidden, odds), np.empty(n_frames)
     for j in range(n_hidden):
-        prior_odds = np.exp(parameters[n_visible * (n_hidden + 1) + j])
-        for f in range(n_frames):
-            ratio[f] = prior_odds
+        ratio[:] = np.exp(parameters[n_visible * (n_hidden + 1) + j])
         for i in range(n_visible):
             factor, inverse = factors[i, j], 1 / factors[i, j]
             for f in range(n_frames):
@@ -65,8 +65,8 @@ def sweep(
 
 
 @kernel(fast=True)
-def _gradient(
-    parameters: FloatArray, labels: Codes, hidden: Codes, odds: FloatArray, out: FloatArray
+def batch_gradient(
+    parameters: FloatArray, labels: Nodes, hidden: Nodes, odds: FloatArray, out: FloatArray
 ) -> None:
     """Eq. 13, summed over a batch with one sample of h for each frame."""
     (n_visible, n_frames), n_hidden = labels.shape, len(hidden)
@@ -94,36 +94,28 @@ def _gradient(
 def _ascend(
     parameters: FloatArray,
     decay: FloatArray,
-    patterns: Codes,
-    chains: Codes,
+    patterns: Nodes,
+    chains: Nodes,
     batches: IntArray,
     uniforms: FloatArray,
     rates: FloatArray,
 ) -> None:
-    n_visible, n_hidden, n_frames = patterns.shape[1], chains.shape[1], batches.shape[1]
-    labels = np.empty((n_visible, n_frames), np.uint8)
-    hidden = np.empty((n_hidden, n_frames), np.uint8)
-    odds, gradient = np.empty((n_visible, n_frames)), np.empty(len(parameters))
-    for step in range(len(rates)):
-        for f in range(n_frames):
-            row = np.uint64(batches[step, f])
-            for i in range(n_visible):
-                labels[i, f] = patterns[row, i]
-            for j in range(n_hidden):
-                hidden[j, f] = chains[row, j]
+    """Lines 4 to 7 of Algorithm 1, once for each mini-batch."""
+    n_frames = batches.shape[1]
+    odds, gradient = np.empty((patterns.shape[1], n_frames)), np.empty(len(parameters))
+    for step, rows in enumerate(batches):
+        labels, hidden = patterns[rows].T.copy(), chains[rows].T.copy()
         sweep(parameters, labels, hidden, uniforms[step], odds)
-        for f in range(n_frames):
-            row = np.uint64(batches[step, f])
-            for j in range(n_hidden):
-                chains[row, j] = hidden[j, f]
-        _gradient(parameters, labels, hidden, odds, gradient)
+        for (j, f), state in np.ndenumerate(hidden):  # `chains[rows] = ` takes seconds to compile
+            chains[rows[f], j] = state
+        batch_gradient(parameters, labels, hidden, odds, gradient)
         for p in range(len(parameters)):
             # The penalty's step is implicit, so that it is stable however few the frames.
             parameters[p] += rates[step] * gradient[p] / n_frames
             parameters[p] /= 1 + rates[step] * decay[p]
 
 
-def default_steps(patterns: Codes, counts: IntArray) -> int:
+def default_steps(patterns: Nodes, counts: IntArray) -> int:
     """Enough mini-batches to converge, and for every chain to keep up with the parameters.
 
     Weights are learned from pairs of labels, so gaps slow them by the square of the coded share.
@@ -141,12 +133,15 @@ def learning_rates(n_steps: int) -> FloatArray:
 def learn_by_sampling(
     start: FloatArray,
     precisions: FloatArray,
-    patterns: Codes,
+    patterns: Nodes,
     counts: IntArray,
     n_steps: int,
     rng: np.random.Generator,
 ) -> FloatArray:
-    """Climb the penalised likelihood, with one persistent chain for each distinct pattern."""
+    """Algorithm 1, for `n_steps` steps, with one persistent chain for each distinct pattern.
+
+    Algorithm 2 is the same, on patterns that include the expression's nodes.
+    """
     n_hidden = count_hidden(start, patterns.shape[1])
     parameters, decay, rates = start.copy(), precisions / counts.sum(), learning_rates(n_steps)
     frames = np.repeat(np.arange(len(patterns)), counts)

@@ -1,4 +1,4 @@
-"""The hybrid networks: an LRBN over the true labels, and a measurement below each of them."""
+"""The hybrid networks of §IV and §V: an LRBN over the true labels, and a measurement below each."""
 
 from typing import Any, Self
 
@@ -8,44 +8,55 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.utils.validation import check_is_fitted
 
 from aurepro.evaluation.metrics import mean_metric
-from aurepro.lrbn.codes import Codes, as_codes
-from aurepro.lrbn.expressions import expression_classes
-from aurepro.lrbn.inference import most_probable
-from aurepro.lrbn.model import LRBN
+from aurepro.lrbn import inference, nodes
+from aurepro.lrbn.estimator import LRBN
 from aurepro.lrbn.network import MAX_VISIBLE, Network
+from aurepro.lrbn.nodes import NOT_CODED, Nodes
 from aurepro.lrbn.search import MAX_MAP_NODES
-from aurepro.runtime.arrays import (
-    FloatArray,
-    IntArray,
-    check_columns,
-    check_labels,
-    check_same_rows,
-    column_names,
-    remember_columns,
-)
+from aurepro.runtime import arrays
+from aurepro.runtime.arrays import BoolArray, FloatArray, IntArray, Labels
 from aurepro.runtime.errors import InputError
 
-
-def _pair_counts(true: Codes, measured: Codes, n_values: int) -> IntArray:
-    """Frames by [node, true, measured], where the last of each stands for NaN."""
-    size = n_values + 1
-    counts = [np.bincount(a * size + b, minlength=size**2) for a, b in zip(true.T, measured.T)]
-    return np.reshape(counts, (-1, size, size))
+N_LEVELS = 6
+PAPER_BITS = 3  # §VI-A spells an expression's number on three nodes
 
 
-def smoothed(counts: IntArray, possible: Any = True) -> FloatArray:
-    """Frequencies along the last axis, with one added to the count of each possible value."""
-    padded = (counts + 1) * possible
+def measurement_tables(true: Nodes, seen: Nodes, possible: BoolArray) -> FloatArray:
+    """P(a′ | a), indexed [node, a, a′], counted for each node alone (Eqs. 9, 15 and 19).
+
+    `possible` says which values each node can take. This is also the P(a′ | v, a) of Eqs. 21, 23
+    and 27: v is a function of a, so it tells nothing more about a′.
+    """
+    size = possible.shape[1] + 1  # the last value stands for NaN
+    counts = [np.bincount(a * size + b, minlength=size**2) for a, b in zip(true.T, seen.T)]
+    return _smoothed(np.reshape(counts, (-1, size, size))[:, :-1, :-1], possible)
+
+
+def intensity_tables(true: Nodes, possible: BoolArray) -> tuple[FloatArray, BoolArray, FloatArray]:
+    """Each node's mean, its v for each intensity a, and P(a | v) as [node, v, a] (Eqs. 23, 27)."""
+    levels = np.arange(N_LEVELS)
+    counts = np.array([np.bincount(a, minlength=N_LEVELS)[:N_LEVELS] for a in true.T])
+    means = counts @ levels / np.maximum(counts.sum(axis=1), 1)
+    # The highest level counts as above even where it is the mean, so that no side is empty.
+    highest = possible.sum(axis=1) - 1
+    above = (levels > means[:, None]) | (levels >= highest[:, None])
+    sides = [_smoothed(counts[:, None], side & possible) for side in (~above, above)]
+    return means, above, np.concatenate(sides, axis=1)
+
+
+def _smoothed(counts: IntArray, possible: BoolArray) -> FloatArray:
+    """Frequencies by [node, condition, value], with one added to each possible value's count."""
+    padded = np.where(possible[:, None], counts + 1, 0)
     return padded / padded.sum(axis=-1, keepdims=True)
 
 
 class HybridBN(BaseEstimator):
-    """What occurrence and intensity share. They differ in the tables below each visible node."""
+    """The base of `OccurrenceBN` and `IntensityBN`, which differ in the tables below the prior."""
 
     prior: LRBN
     n_features_in_: int
     measurement_tables_: FloatArray
-    expressions_: Any
+    _label_tables: FloatArray  # P(a | v), indexed [node, v, a]
     _highest: int
     _metric: str
 
@@ -58,27 +69,43 @@ class HybridBN(BaseEstimator):
     ) -> Self:
         """Count how measurements err, and fit a clone of the prior to the true labels.
 
-        `measured` holds a classifier's answers for the frames and AUs of `Y`; either may have NaN.
-        With `expression` and a classifier's guess at it, the prior gains expression nodes.
+        Eq. 7 shows that the two can be learned apart. The prior solves Eq. 8, or Eq. 22 for
+        intensity. With expressions it gains their nodes, as in Eqs. 18 and 26 and Algorithm 2.
+
+        Parameters
+        ----------
+        measured : array-like of shape (n_frames, n_aus)
+            A classifier's answers, and NaN where it gave none.
+        Y : array-like of shape (n_frames, n_aus)
+            The true labels, and NaN where not coded.
+        expression, measured_expression : array-like of shape (n_frames,), optional
+            Each frame's true expression and a classifier's guess at it, as text or numbers.
+            Give both or neither.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
         """
         if not isinstance(getattr(self.prior, "estimator", self.prior), LRBN):
             raise InputError(f"prior is {self.prior!r}. It must be an LRBN, such as LRBN().")
         if (expression is None) != (measured_expression is None):
             raise InputError("Give both expression and measured_expression, or neither.")
-        seen, true = as_codes(measured, "measured", self._highest), as_codes(Y, "Y", self._highest)
+        seen = nodes.label_nodes(measured, "measured", self._highest)
+        true = nodes.label_nodes(Y, "Y", self._highest)
         _check_paired(measured, Y, seen, true)
         self.__dict__.pop("prior_", None)  # a fit that fails must not leave half of an earlier one
-        remember_columns(self, measured, seen.shape[1])
+        arrays.remember_columns(self, measured, seen.shape[1])
         self.expressions_ = None if expression is None else self._classes(expression)
         true = self._with_expression(true, expression, "expression")
         seen = self._with_expression(seen, measured_expression, "measured_expression")
         _check_size(true.shape[1], MAX_VISIBLE, "An LRBN")
-        visible = self._fit_tables(_pair_counts(true, seen, self._highest + 1))
-        prior = clone(self.prior).fit(visible[np.arange(len(visible)), true], y=None)
-        if len(prior.weights_) != len(visible):
+        visible = self._fit_tables(true, seen)
+        prior = clone(self.prior).fit(visible, y=None)
+        if len(prior.weights_) != true.shape[1]:
             raise InputError(
                 f"The frozen prior has {len(prior.weights_)} visible nodes, "
-                f"and the labels need {len(visible)}."
+                f"and the labels need {true.shape[1]}."
             )
         self.prior_ = prior
         return self
@@ -86,58 +113,83 @@ class HybridBN(BaseEstimator):
     def predict(
         self, measured: ArrayLike, measured_expression: ArrayLike | None = None
     ) -> IntArray:
-        """The most probable labels of each frame, exactly. A NaN measurement is no evidence."""
+        """The most probable labels of each frame, exactly (Eqs. 16, 20, 24 and 28).
+
+        Parameters
+        ----------
+        measured : array-like of shape (n_frames, n_aus)
+            The classifier's answers. A NaN is no evidence.
+        measured_expression : array-like of shape (n_frames,), optional
+            The guessed expressions, which a model that was fitted with expressions needs.
+
+        Returns
+        -------
+        ndarray of int8, of shape (n_frames, n_aus)
+            The corrected labels.
+        """
         check_is_fitted(self)
         _check_size(len(self.measurement_tables_), MAX_MAP_NODES, "Unlike predict_proba, the MAP")
-        return most_probable(*self._query(measured, measured_expression))
+        return inference.most_probable(*self._query(measured, measured_expression))
 
     def score(
         self, measured: ArrayLike, Y: ArrayLike, measured_expression: ArrayLike | None = None
     ) -> float:
-        """The paper's metric over the coded cells, averaged over AUs: F1, or ICC for intensity."""
+        """Score `predict` with the paper's metric, over the coded cells.
+
+        Parameters
+        ----------
+        measured : array-like of shape (n_frames, n_aus)
+            The classifier's answers. A NaN is no evidence.
+        Y : array-like of shape (n_frames, n_aus)
+            The true labels, and NaN where not coded.
+        measured_expression : array-like of shape (n_frames,), optional
+            The guessed expressions, which a model that was fitted with expressions needs.
+
+        Returns
+        -------
+        float
+            The mean over the AUs of F1, or of ICC for intensity.
+        """
         predicted = self.predict(measured, measured_expression)
-        truth = check_labels(Y, highest=self._highest)
+        truth = arrays.check_labels(Y, highest=self._highest)
         _check_paired(measured, Y, predicted, truth)
         return mean_metric(self._metric, truth, predicted)
 
     def _query(
         self, measured: ArrayLike, measured_expression: ArrayLike | None
-    ) -> tuple[Network, FloatArray, Codes, int]:
+    ) -> tuple[Network, FloatArray, Nodes, int]:
         """The arguments of the functions in `inference`."""
         check_is_fitted(self)
-        if (measured_expression is None) != (self.expressions_ is None):
+        if self.expressions_ is None and measured_expression is not None:
             raise InputError(
                 "The model was fitted without expressions, so it takes no measured_expression."
-                if self.expressions_ is None
-                else "The model was fitted with expressions, so it needs measured_expression. "
+            )
+        if self.expressions_ is not None and measured_expression is None:
+            raise InputError(
+                "The model was fitted with expressions, so it needs measured_expression. "
                 "Write NaN for a frame that has none."
             )
-        seen = as_codes(measured, "measured", self._highest)
-        check_columns(self, measured, seen.shape[1], "measured")
+        seen = nodes.label_nodes(measured, "measured", self._highest)
+        arrays.check_columns(self, measured, seen.shape[1], "measured")
         seen = self._with_expression(seen, measured_expression, "measured_expression")
-        errors = np.insert(self.measurement_tables_, self._highest + 1, 1.0, axis=2)
-        channels = np.einsum("iva,iam->imva", self._label_tables(), errors, order="C")
-        return self.prior_.network_, channels, seen, self.n_features_in_
+        lower = inference.lower_layers(self._label_tables, self.measurement_tables_)
+        return self.prior_.network_, lower, seen, self.n_features_in_
 
-    def _with_expression(self, aus: Codes, values: ArrayLike | None, name: str) -> Codes:
+    def _with_expression(self, aus: Nodes, values: ArrayLike | None, name: str) -> Nodes:
         if values is None:
             return aus
-        nodes = self._expression_nodes(values, name)
-        check_same_rows(**{"measured": aus, name: nodes})
-        return np.hstack([aus, nodes])
+        expression = self._expression_nodes(values, name)
+        arrays.check_same_rows(**{"measured": aus, name: expression})
+        return np.hstack([aus, expression])
 
     def _classes(self, expression: ArrayLike) -> Any:
-        return expression_classes(expression)
+        return nodes.expression_classes(expression)
 
-    def _expression_nodes(self, values: ArrayLike, name: str) -> Codes:
+    def _expression_nodes(self, values: ArrayLike, name: str) -> Nodes:
         raise NotImplementedError
 
-    def _fit_tables(self, counts: IntArray) -> FloatArray:
-        """Set the tables below the visible nodes, and return v by [node, a true label's code]."""
-        raise NotImplementedError
-
-    def _label_tables(self) -> FloatArray:
-        """P(a | v), indexed [node, v, a]."""
+    def _fit_tables(self, true: Nodes, seen: Nodes) -> Labels:
+        """Set the tables below the visible nodes, and return those nodes' values v."""
         raise NotImplementedError
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -149,13 +201,156 @@ class HybridBN(BaseEstimator):
         return tags
 
 
+class OccurrenceBN(HybridBN):
+    """Correct a classifier's AU occurrences with a prior (Wang, Hao and Ji 2019, §IV).
+
+    The joint distribution is Eq. 6, or Eq. 17 with expressions.
+
+    Parameters
+    ----------
+    prior : LRBN
+        The prior, of which `fit` fits a clone. To keep one that is already fitted, wrap it in
+        scikit-learn's `FrozenEstimator`.
+
+    Attributes
+    ----------
+    prior_ : LRBN
+        The fitted prior, over the AUs and then the binary digits of the expression's number.
+    measurement_tables_ : ndarray of shape (n_nodes, 2, 2)
+        P(measured | true), indexed [node, true, measured].
+    expressions_ : ndarray or None
+        The expressions in the order of their numbers.
+    """
+
+    _highest = 1
+    _metric = "f1"
+    _label_tables = np.eye(2)[None]  # at every node, a is v itself
+
+    def __init__(self, prior: LRBN) -> None:
+        self.prior = prior
+
+    @property
+    def classes_(self) -> IntArray:
+        """The AUs' columns, as scikit-learn numbers the labels of a multi-label problem."""
+        return np.arange(self.n_features_in_)
+
+    def predict_proba(
+        self, measured: ArrayLike, measured_expression: ArrayLike | None = None
+    ) -> FloatArray:
+        """The exact probability of each AU, given all the frame's measurements.
+
+        Parameters
+        ----------
+        measured : array-like of shape (n_frames, n_aus)
+            The classifier's answers, as 0 or 1. A NaN is no evidence.
+        measured_expression : array-like of shape (n_frames,), optional
+            The guessed expressions, which a model that was fitted with expressions needs.
+
+        Returns
+        -------
+        ndarray of shape (n_frames, n_aus)
+            P(present).
+        """
+        return inference.node_marginals(*self._query(measured, measured_expression))
+
+    def _expression_nodes(self, values: ArrayLike, name: str) -> Nodes:
+        classes: Any = self.expressions_
+        n_bits = max(PAPER_BITS, (len(classes) - 1).bit_length())
+        spellings = nodes.binary_digits(np.arange(len(classes)), n_bits)
+        return nodes.class_nodes(values, name, classes, spellings, NOT_CODED)
+
+    def _fit_tables(self, true: Nodes, seen: Nodes) -> Labels:
+        self.measurement_tables_ = measurement_tables(true, seen, np.ones((true.shape[1], 2), bool))
+        return np.where(true == NOT_CODED, np.nan, true)
+
+
+class IntensityBN(HybridBN):
+    """Correct a classifier's AU intensities with a prior (Wang, Hao and Ji 2019, §V).
+
+    The prior's visible nodes say whether each intensity, 0 to 5, exceeds its training mean. The
+    joint distribution is Eq. 21, or Eq. 25 with expressions.
+
+    Parameters
+    ----------
+    prior : LRBN
+        The prior, of which `fit` fits a clone. To keep one that is already fitted, wrap it in
+        scikit-learn's `FrozenEstimator`.
+    expression_kind : {"category", "level"}, default "category"
+        "category" gives each expression a binary node. "level" takes the expression as one more
+        intensity from 0 to 5, such as the level of pain.
+
+    Attributes
+    ----------
+    prior_ : LRBN
+        The fitted prior, over the AUs and then the expression's nodes.
+    thresholds_ : ndarray of shape (n_nodes,)
+        Each node's training mean.
+    intensity_tables_ : ndarray of shape (n_nodes, 2, 6)
+        P(true | v), indexed [node, v, true].
+    measurement_tables_ : ndarray of shape (n_nodes, 6, 6)
+        P(measured | true), indexed [node, true, measured].
+    expressions_ : ndarray or None
+        The categories in the order of their nodes, or the levels.
+    """
+
+    _highest = N_LEVELS - 1
+    _metric = "icc"
+
+    def __init__(self, prior: LRBN, expression_kind: str = "category") -> None:
+        self.prior = prior
+        self.expression_kind = expression_kind
+
+    def predict_proba(
+        self, measured: ArrayLike, measured_expression: ArrayLike | None = None
+    ) -> FloatArray:
+        """The exact probability of each intensity, given all the frame's measurements.
+
+        Parameters
+        ----------
+        measured : array-like of shape (n_frames, n_aus)
+            The classifier's answers, from 0 to 5. A NaN is no evidence.
+        measured_expression : array-like of shape (n_frames,), optional
+            The guessed expressions, which a model that was fitted with expressions needs.
+
+        Returns
+        -------
+        ndarray of shape (n_frames, n_aus, 6)
+            P(intensity), which sums to 1 along the last axis.
+        """
+        return inference.label_marginals(*self._query(measured, measured_expression))
+
+    def _classes(self, expression: ArrayLike) -> Any:
+        if self.expression_kind == "level":
+            return np.arange(N_LEVELS)
+        return super()._classes(expression)
+
+    def _expression_nodes(self, values: ArrayLike, name: str) -> Nodes:
+        if self.expression_kind == "level":
+            levels = nodes.expression_series(values, name).to_frame()
+            return nodes.label_nodes(levels, name, self._highest)
+        classes: Any = self.expressions_
+        spellings = np.eye(len(classes), dtype=np.uint8)
+        return nodes.class_nodes(values, name, classes, spellings, N_LEVELS)
+
+    def _fit_tables(self, true: Nodes, seen: Nodes) -> Labels:
+        arrays.check_choice("expression_kind", self.expression_kind, ("category", "level"))
+        possible = np.ones((true.shape[1], N_LEVELS), bool)
+        if self.expression_kind == "category":
+            possible[self.n_features_in_ :, 2:] = False
+        self.thresholds_, above, self.intensity_tables_ = intensity_tables(true, possible)
+        self._label_tables = self.intensity_tables_
+        self.measurement_tables_ = measurement_tables(true, seen, possible)
+        visible = np.column_stack([above, np.full(len(above), np.nan)])
+        return visible[np.arange(len(above)), true]
+
+
 def _check_paired(measured: Any, Y: Any, seen: np.ndarray, true: np.ndarray) -> None:
     if seen.shape != true.shape:
         raise InputError(
             f"The shapes do not match: measured is {seen.shape} and Y is {true.shape}. "
             "Each needs a row per frame and a column per AU."
         )
-    ours, theirs = column_names(measured), column_names(Y)
+    ours, theirs = arrays.column_names(measured), arrays.column_names(Y)
     if ours and theirs and ours != theirs and set(ours) & set(theirs):
         raise InputError(f"measured has the columns {ours}, and Y has {theirs}. They must match.")
 

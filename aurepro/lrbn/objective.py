@@ -7,8 +7,8 @@ it need not move whenever a weight does, so the climb is shorter.
 import numpy as np
 from scipy.special import logit
 
-from aurepro.lrbn.codes import Codes
 from aurepro.lrbn.network import Network
+from aurepro.lrbn.nodes import Nodes
 from aurepro.runtime.arrays import FloatArray, IntArray
 
 BIAS_PRECISION = 0.03  # only enough to keep the bias of an AU with one class finite
@@ -33,14 +33,14 @@ def to_network(parameters: FloatArray, n_visible: int) -> Network:
     return Network(weights, centred - weights.sum(axis=1) / 2, parameters[n_weights + n_visible :])
 
 
-def frequencies(patterns: Codes, counts: IntArray) -> tuple[FloatArray, IntArray]:
+def frequencies(patterns: Nodes, counts: IntArray) -> tuple[FloatArray, IntArray]:
     """Each node's smoothed share of present labels, and the number of its coded ones."""
     absent, present = (np.einsum("p,pi->i", counts, patterns == value) for value in (0, 1))
     return (present + 0.5) / (absent + present + 1), absent + present
 
 
 def starting_point(
-    patterns: Codes, counts: IntArray, n_hidden: int, rng: np.random.Generator
+    patterns: Nodes, counts: IntArray, n_hidden: int, rng: np.random.Generator
 ) -> FloatArray:
     """Random weights around each node's own frequency. A node that is never coded has none."""
     frequency, n_coded = frequencies(patterns, counts)

@@ -1,4 +1,4 @@
-"""Exact sums over the hidden nodes, given evidence on the visible ones.
+"""Exact sums of Eq. 4 over the hidden nodes, given evidence on the visible ones.
 
 Evidence is a likelihood ratio per frame and node, P(seen | present) / P(seen | absent): 0 for a
 node known to be absent, infinity for one known to be present, and 1 or NaN for no evidence.
@@ -8,14 +8,14 @@ A frame's result does not depend on the other frames, to the last bit.
 import numpy as np
 from numpy.typing import ArrayLike
 
-from aurepro.lrbn.codes import Codes, in_blocks
-from aurepro.lrbn.network import Mixture, Network, all_states, mix
+from aurepro.lrbn.network import Network, all_states
+from aurepro.lrbn.nodes import Nodes, in_blocks
 from aurepro.runtime.arrays import FloatArray, as_matrix
 from aurepro.runtime.errors import InputError
 from aurepro.runtime.jit import kernel
 
 LABEL_RATIOS = np.array([0.0, np.inf, 1.0])
-"""The evidence in a label's code: absent, present, not coded."""
+"""The evidence in a label's value: absent, present, not coded."""
 
 RESCALE_EVERY = 8  # nodes; a product over all 64 could underflow
 
@@ -25,7 +25,9 @@ def _likelihoods(ratio: float) -> tuple[float, float]:
     """A ratio as the likelihoods of absent and present, the larger being 1."""
     if ratio > 1:
         return 1 / ratio, 1.0
-    return 1.0, (ratio if ratio < 1 else 1.0)
+    if ratio < 1:
+        return 1.0, ratio
+    return 1.0, 1.0  # also for NaN
 
 
 @kernel(fast=True)
@@ -83,7 +85,21 @@ def _hidden(
 
 
 def marginals(network: Network, ratios: ArrayLike) -> FloatArray:
-    """P(v_i = 1 | a frame's evidence), shaped like the likelihood ratios: frames by nodes."""
+    """The exact probability of each visible node, given soft or hard evidence on all of them.
+
+    Parameters
+    ----------
+    network : Network
+        The prior, such as a fitted `LRBN`'s `network_`.
+    ratios : array-like of shape (n_frames, n_visible)
+        Likelihood ratios, P(seen | present) / P(seen | absent). 0 means absent, infinity means
+        present, and 1 or NaN is no evidence.
+
+    Returns
+    -------
+    ndarray of shape (n_frames, n_visible)
+        P(v_i = 1 | the frame's evidence).
+    """
     evidence = as_matrix(ratios, "ratios")
     if evidence.shape[1] != len(network.weights):
         raise InputError(
@@ -94,41 +110,22 @@ def marginals(network: Network, ratios: ArrayLike) -> FloatArray:
         raise InputError("A likelihood ratio is negative. Give ratios, not their logarithms.")
     shares, tables = network.mixture()
     out = np.empty(evidence.shape)
-    in_blocks(
-        lambda rows: _visible(
-            shares, tables, np.array(evidence[rows], float, order="C"), out[rows]
-        ),
-        len(out),
-        tables.size // 4,
-    )
+
+    def fill(rows: slice) -> None:
+        _visible(shares, tables, np.array(evidence[rows], float, order="C"), out[rows])
+
+    in_blocks(fill, len(out), tables.size // 4)
     return out
 
 
-def explain(network: Network, labels: Codes) -> tuple[FloatArray, FloatArray]:
+def explain(network: Network, labels: Nodes) -> tuple[FloatArray, FloatArray]:
     """P(h_j = 1 | v) and log P(v) for each frame. A label that is not coded is summed out."""
     shares, tables = network.mixture()
     states = all_states(len(network.hidden_bias)).T.copy()
     out = np.empty((len(labels), len(states) + 1))
-    in_blocks(
-        lambda rows: _hidden(shares, tables, LABEL_RATIOS[labels[rows]], states, out[rows]),
-        len(out),
-        tables.size // 4,
-    )
+
+    def fill(rows: slice) -> None:
+        _hidden(shares, tables, LABEL_RATIOS[labels[rows]], states, out[rows])
+
+    in_blocks(fill, len(out), tables.size // 4)
     return out[:, :-1], out[:, -1]
-
-
-def tabulate_marginals(mixture: Mixture, likelihoods: FloatArray, n_wanted: int) -> FloatArray:
-    """The first nodes' marginals for every binary measurement, numbered as in `all_states`.
-
-    `likelihoods` is indexed [node, measured, v]. Measurements are independent given h, so they
-    form a mixture of their own; clamping a node to present gives its joint probability with them.
-    """
-    shares, tables = mixture
-    measured = likelihoods @ tables
-    joint = np.empty((n_wanted, 1 << len(tables)))
-    for node in range(n_wanted):
-        clamped = measured.copy()
-        clamped[node] = likelihoods[node, :, 1:] * tables[node, 1]
-        joint[node] = mix(shares, clamped)
-    joint /= mix(shares, measured)
-    return np.minimum(joint.T, 1.0, order="C")

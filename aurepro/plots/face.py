@@ -32,14 +32,40 @@ CONTOURS = (
 
 
 def region_of(au: str) -> str:
-    """The part of the face in which an AU shows: `upper`, `middle` or `lower`."""
+    """The part of the face in which an AU shows.
+
+    Parameters
+    ----------
+    au : str
+        An AU, such as "AU12".
+
+    Returns
+    -------
+    str
+        "upper", "middle" or "lower".
+    """
     return next(region for region, aus in FACE_REGIONS.items() if au in aus)
 
 
 def draw_face(
     aus: Mapping[str, float] | None = None, ax: Axes | None = None, *, region: str = "face"
 ) -> Axes:
-    """Draw the face that shows these AUs at intensities of 0 to 5, or one of its `REGIONS`."""
+    """Draw the face that shows some AUs.
+
+    Parameters
+    ----------
+    aus : mapping of str to float, optional
+        Intensities from 0 to 5, such as {"AU12": 4}. By default, the face is at rest.
+    ax : Axes, optional
+        Where to draw. By default, in a new figure.
+    region : {"face", "upper", "middle", "lower"}, default "face"
+        The part of the face to show.
+
+    Returns
+    -------
+    Axes
+        The axes that were drawn on.
+    """
     ax = ax or plt.subplots(figsize=(2.2, 3.2))[1]
     shapes = sketch(face_points(aus or {}), intensity_row(aus or {}))
     colors = [to_rgba(shape.color, shape.opacity) for shape in shapes]
@@ -54,7 +80,24 @@ def draw_face(
 def draw_points(
     points: FloatArray, ax: Axes | None = None, *, color: ColorType = BLUE, alpha: float = 1.0
 ) -> Axes:
-    """Draw one face's 68, 66 or 49 landmarks, joined along its features, with y down."""
+    """Draw one face's landmarks, joined along its features.
+
+    Parameters
+    ----------
+    points : ndarray of shape (68, 2), (66, 2) or (49, 2)
+        The x and y of each landmark, with y down.
+    ax : Axes, optional
+        Where to draw. By default, in a new figure.
+    color : color, default blue
+        The colour of the points and lines.
+    alpha : float, default 1
+        Their opacity.
+
+    Returns
+    -------
+    Axes
+        The axes that were drawn on.
+    """
     ax = ax or plt.subplots(figsize=(3, 3))[1]
     lines = [to_49(points)[contour] for contour in CONTOURS]
     if len(points) > 49:

@@ -35,6 +35,16 @@ def strongest_first(network: Network) -> Network:
 
     A fit leaves the nodes' order, and which state is called on, to chance. A node's strength is
     the variance that it causes in the AUs' log odds.
+
+    Parameters
+    ----------
+    network : Network
+        A fitted `LRBN`'s `network_`.
+
+    Returns
+    -------
+    Network
+        The network with its hidden nodes sorted and turned.
     """
     weights, visible_bias, hidden_bias = network
     signs = np.where((weights**3).sum(axis=0) < 0, -1, 1)
@@ -125,6 +135,20 @@ def draw_network(
     """Draw a fitted model's nodes, as in Figs. 2 to 6 of Wang, Hao and Ji (2019).
 
     Links from the hidden nodes show their weights, and grey nodes are observed at test time.
+
+    Parameters
+    ----------
+    model : LRBN, OccurrenceBN or IntensityBN
+        A fitted model.
+    aus : sequence of str
+        The AUs' names, in the order of the visible nodes.
+    ax : Axes, optional
+        Where to draw. By default, in a new figure.
+
+    Returns
+    -------
+    Axes
+        The axes that were drawn on.
     """
     columns = _columns(model, aus)
     layers = {
@@ -133,7 +157,8 @@ def draw_network(
         3: ["above its mean?", "true intensities", "measurements"],
     }[len(columns[0][2])]
     pitch = 1.2 if len(layers) == 3 else 1.0
-    places = pitch * np.array([i + 0.5 * (each[0] != "au") for i, each in enumerate(columns)])
+    places = pitch * np.arange(len(columns))
+    places[len(aus) :] += pitch / 2  # a gap before the expression's nodes
     bottom = -LAYER_GAP * (len(layers) - 1)
     if ax is None:
         size = 0.5 * (places[-1] + 5.5), 0.5 * (HIDDEN_HEIGHT - bottom + 3.4)
@@ -180,6 +205,18 @@ def draw_hidden_nodes(network: Network, aus: Sequence[str]) -> Figure:
     """A column per hidden node, strongest first: the AUs it adds to a face, and its weights.
 
     The first two are starred, since Figs. 8 and 9 of the paper show two.
+
+    Parameters
+    ----------
+    network : Network
+        A fitted `LRBN`'s `network_`.
+    aus : sequence of str
+        The AUs' names, in the order of the visible nodes.
+
+    Returns
+    -------
+    Figure
+        A face above a bar chart, for each hidden node.
     """
     network = strongest_first(network)
     n_hidden, scale = len(network.hidden_bias), _weight_scale(network.weights)
@@ -193,9 +230,11 @@ def draw_hidden_nodes(network: Network, aus: Sequence[str]) -> Figure:
         draw_face(dict(zip(aus, 4 * effect / max(effect.max(), 0.1))), face)
         _draw_bars(ax, network.weights[:, node], scale)
         ax.set_title(f"on in {expit(network.hidden_bias[node]):.0%} of frames", size=8, color=FAINT)
-        is_marked = node < 2
-        face.set_title(f"Node {node + 1}" + " ★" * is_marked, weight="bold" if is_marked else None)
-        ax.set_facecolor("#fdf6e3" if is_marked else "white")
+        if node < 2:
+            face.set_title(f"Node {node + 1} ★", weight="bold")
+            ax.set_facecolor("#fdf6e3")
+        else:
+            face.set_title(f"Node {node + 1}")
     bars[0].set_yticks(range(len(aus)), map(au_label, aus))
     bars[0].set_ylim(len(aus) - 0.4, -0.6)
     figure.supxlabel("weight: the change in the AU's log odds when the node is on", size=9)

@@ -16,12 +16,27 @@ FAINT = "#6f6f6f"
 
 @cache
 def _width(text: str) -> float:
+    if not text:
+        return 0
     font = FontProperties(size=FONT_SIZE)
-    return text_to_path.get_text_width_height_descent(text, font, ismath=False)[0] if text else 0
+    return text_to_path.get_text_width_height_descent(text, font, ismath=False)[0]
 
 
 def draw_table(table: pd.DataFrame, n_labels: int) -> Figure:
-    """Draw a table whose first `n_labels` columns name its rows. Others' numbers are grey."""
+    """Draw a table of text. Numbers that are printed or quoted in a paper are grey.
+
+    Parameters
+    ----------
+    table : DataFrame of str
+        The cells, already formatted.
+    n_labels : int
+        How many of the first columns name the rows.
+
+    Returns
+    -------
+    Figure
+        A figure of the size of the table.
+    """
     lines = [list(table.columns), *table.to_numpy().tolist()]
     widths = np.array([[_width(text) for text in line] for line in lines])
     widths[0] *= 1.15  # bold
@@ -34,7 +49,8 @@ def draw_table(table: pd.DataFrame, n_labels: int) -> Figure:
     for y, line in enumerate(lines):
         theirs = not {"printed", "quoted"}.isdisjoint(line[:n_labels])
         for x, text in enumerate(line):
-            if not text or (y > 1 and x < n_labels - 1 and line[: x + 1] == lines[y - 1][: x + 1]):
+            repeats_above = y > 1 and x < n_labels - 1 and line[: x + 1] == lines[y - 1][: x + 1]
+            if not text or repeats_above:
                 continue
             words = x < n_labels or (widths[1:, x] > 110).any()
             ax.text(

@@ -12,7 +12,7 @@ from scipy.special import log_expit, logsumexp
 from sklearn.exceptions import ConvergenceWarning
 
 from aurepro.lrbn import LRBN, IntensityBN, Network, OccurrenceBN, gibbs, marginals, objective
-from aurepro.lrbn.codes import as_codes, distinct_rows
+from aurepro.lrbn.nodes import distinct_rows, label_nodes
 from tests.benchmarks.harness import Figure, Row, best_time
 from tests.naive import lrbn as naive
 
@@ -110,7 +110,7 @@ def marginals_row(n_nodes):
 def numpy_gibbs(labels):
     """Our Gibbs learner's NumPy twin, with the same settings and random numbers."""
     model, rng = LRBN(), np.random.default_rng(0)
-    patterns, counts = distinct_rows(as_codes(labels, "Y"))
+    patterns, counts = distinct_rows(label_nodes(labels, "Y"))
     start = objective.starting_point(patterns, counts, model.n_hidden, rng)
     precisions = objective.precisions(labels.shape[1], model.n_hidden, model.alpha)
     rates = gibbs.learning_rates(gibbs.default_steps(patterns, counts))

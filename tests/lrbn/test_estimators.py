@@ -1,4 +1,5 @@
 import pickle
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
@@ -9,8 +10,12 @@ from sklearn.exceptions import NotFittedError
 from sklearn.frozen import FrozenEstimator
 from sklearn.metrics import f1_score
 from sklearn.model_selection import GridSearchCV, GroupKFold, cross_val_predict
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import Binarizer, StandardScaler
+from threadpoolctl import ThreadpoolController
 
 from aurepro import LRBN, InputError, IntensityBN, OccurrenceBN
+from aurepro.lrbn import Network, marginals
 from tests.naive import lrbn as naive
 
 AUS = ["AU1", "AU2", "AU12"]
@@ -209,3 +214,90 @@ def test_a_network_may_be_set_by_hand():
         np.zeros(1),
     )
     assert model.score(TRUE) == pytest.approx(np.log(1 / 8))
+
+
+def test_set_output_names_the_hidden_nodes_and_keeps_the_index():
+    table = pd.DataFrame(Y, columns=AUS, index=np.arange(100, 140))
+    hidden = prior().fit(Y).transform(Y)
+    expected = pd.DataFrame(hidden, columns=["lrbn0", "lrbn1"], index=table.index)
+    model = prior().set_output(transform="pandas")
+    pd.testing.assert_frame_equal(model.fit_transform(table), expected)
+    pd.testing.assert_frame_equal(model.transform(table), expected)
+
+    pipeline = make_pipeline(prior(), StandardScaler(with_mean=False, with_std=False))
+    pd.testing.assert_frame_equal(
+        pipeline.set_output(transform="pandas").fit_transform(table), expected
+    )
+    assert list(pipeline.get_feature_names_out()) == ["lrbn0", "lrbn1"]
+    with pytest.raises(NotFittedError):
+        prior().get_feature_names_out()
+
+
+@hybrids
+def test_a_hybrid_ends_a_pipeline_under_set_output(estimator):
+    scores, labels = pd.DataFrame(MEASURED - 0.5, columns=AUS), pd.DataFrame(Y, columns=AUS)
+    model = estimator(prior().set_output(transform="pandas"))
+    pipeline = make_pipeline(Binarizer(), model).set_output(transform="pandas").fit(scores, labels)
+    expected = estimator(prior()).fit(MEASURED, Y).predict_proba(MEASURED)
+    assert_array_equal(pipeline.predict_proba(scores), expected)
+
+
+def blas_threads(blas):
+    return {library["num_threads"] for library in blas.info()}
+
+
+def test_threads_at_once_give_the_results_of_one_after_another():
+    rng = np.random.default_rng(0)
+    true = naive.random_network(rng, 12, 4).sample(600, rng)
+    measured = true ^ (rng.random(true.shape) < 0.2)
+
+    def work(seed):
+        estimator, solver = [OccurrenceBN, IntensityBN][seed % 2], ["exact", "gibbs"][seed // 4]
+        model = estimator(LRBN(8, solver, seed)).fit(measured, true)
+        answers = model.predict(measured), model.predict_proba(measured), model.prior_.sample(99)
+        return np.concatenate([each.ravel() for each in (model.prior_.weights_, *answers)])
+
+    blas = ThreadpoolController().select(user_api="blas")
+    with blas.limit(limits=2):
+        before, in_turn = blas_threads(blas), [work(seed) for seed in range(6)]
+        with ThreadPoolExecutor(4) as pool:
+            at_once = list(pool.map(work, range(6)))
+        assert blas_threads(blas) == before
+    assert_array_equal(np.concatenate(at_once), np.concatenate(in_turn))
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda model: model.predict(MEASURED),
+        lambda model: model.predict_proba(MEASURED),
+        lambda model: model.prior_.transform(Y),
+        lambda model: model.prior_.predict_proba(Y),
+        lambda model: model.prior_.sample(5),
+        lambda model: marginals(model.prior_.network_, MEASURED),
+    ],
+)
+def test_every_matrix_product_runs_on_one_blas_thread(call):
+    blas, found = ThreadpoolController().select(user_api="blas"), set()
+    if not blas.info():
+        pytest.skip("this BLAS's threads cannot be set")
+
+    class Watched(np.ndarray):
+        """An array that notes BLAS's threads whenever it, or one made from it, is multiplied."""
+
+        __array_priority__ = 1
+
+        def __matmul__(self, other):
+            found.update(blas_threads(blas))
+            return super().__matmul__(other)
+
+        def __rmatmul__(self, other):
+            found.update(blas_threads(blas))
+            return super().__rmatmul__(other)
+
+    model = OccurrenceBN(prior()).fit(MEASURED, Y)
+    watched = Network(*(each.view(Watched) for each in model.prior_.network_))
+    model.prior_ = naive.model_of(watched)
+    with blas.limit(limits=2):
+        call(model)
+    assert found == {1}

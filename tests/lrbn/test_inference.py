@@ -27,7 +27,7 @@ def frozen_prior(rng, n_nodes):
 
 
 def assert_equals_enumeration(model, arguments, true, seen, n_values):
-    """Whole batches go through the look-up tables, and single frames through the search."""
+    """Batches on few nodes go through the look-up tables, and single frames never do."""
     n_aus = arguments[0].shape[1]
     labels, probabilities = model.predict(*arguments), model.predict_proba(*arguments)
     for frame in range(8):

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.exceptions import ConvergenceWarning
 
-from aurepro.lrbn import LRBN, OccurrenceBN, codes, exact, gibbs, objective
-from aurepro.lrbn.codes import as_codes, distinct_rows
+from aurepro.lrbn import LRBN, OccurrenceBN, exact, gibbs, nodes, objective
+from aurepro.lrbn.nodes import distinct_rows, label_nodes
 from tests.naive import lrbn as naive
 
 small_problems = given(st.integers(0, 2**32), st.integers(1, 6), st.integers(1, 3))
@@ -39,18 +39,16 @@ def test_exact_likelihood_and_gradient_equal_finite_differences(seed, n_visible,
     def enumerated(at):
         return naive.log_likelihood(objective.to_network(at, n_visible), Y).sum()
 
-    value, gradient = exact.log_likelihood(parameters, *distinct_rows(as_codes(Y, "Y")))
-    steps = 1e-5 * np.eye(len(parameters))
-    slopes = [(enumerated(parameters + h) - enumerated(parameters - h)) / 2e-5 for h in steps]
+    value, gradient = exact.log_likelihood(parameters, *distinct_rows(label_nodes(Y, "Y")))
     assert_allclose(value, enumerated(parameters))
-    assert_allclose(gradient, slopes, atol=1e-6)
+    assert_allclose(gradient, naive.gradient(enumerated, parameters), atol=1e-6)
 
 
 @small_problems
 def test_gibbs_chains_visit_states_as_often_as_the_exact_posterior(seed, n_visible, n_hidden):
     parameters, Y = random_problem(seed, n_visible, n_hidden)
     rng, n_chains = np.random.default_rng(seed), 40 if numba.config.DISABLE_JIT else 2000
-    labels = np.repeat(as_codes(Y[:1], "Y").T, n_chains, axis=1)
+    labels = np.repeat(label_nodes(Y[:1], "Y").T, n_chains, axis=1)
     hidden, visits = np.zeros((n_hidden, n_chains), np.uint8), []
     for _ in range(40):
         uniform = rng.random(hidden.shape, np.float32)
@@ -67,7 +65,7 @@ def test_the_gibbs_learner_takes_the_steps_of_its_numpy_twin(seed, n_visible, n_
     problem = (
         start,
         objective.precisions(n_visible, n_hidden, 0.3),
-        *distinct_rows(as_codes(Y, "Y")),
+        *distinct_rows(label_nodes(Y, "Y")),
     )
     rates, sizes = gibbs.learning_rates(8), (gibbs.BATCH_SIZE, gibbs.STEPS_PER_CALL)
     ours = gibbs.learn_by_sampling(*problem, len(rates), np.random.default_rng(seed))
@@ -124,7 +122,7 @@ def test_row_order_and_uncoded_rows_do_not_change_the_fit(solver):
 
 
 def test_results_do_not_depend_on_the_number_of_threads(monkeypatch):
-    for module in (codes, exact):
+    for module in (nodes, exact):
         monkeypatch.setattr(module, "BLOCK_OPERATIONS", 50)
     _, Y = random_problem(0, 6, 2)
     results = []

@@ -12,13 +12,17 @@ def states(n_nodes, n_values=2):
     return np.array(list(product(range(n_values), repeat=n_nodes)))
 
 
-def joint(network):
-    """P(v, h) by Eqs. 4 and 5, with a row per v and a column per h, in the order of `states`."""
+def energy(network):
+    """Γ(v, h) of Eq. 5, with a row per v and a column per h, in the order of `states`."""
     weights, visible_bias, hidden_bias = network
     v, h = states(len(visible_bias)), states(len(hidden_bias))
     logits = h @ weights.T + visible_bias
-    energy = -v @ logits.T - h @ hidden_bias + np.logaddexp(0, logits).sum(axis=1)
-    return np.exp(-energy) / np.prod(1 + np.exp(hidden_bias))
+    return -v @ logits.T - h @ hidden_bias + np.logaddexp(0, logits).sum(axis=1)
+
+
+def joint(network):
+    """P(v, h) by Eq. 4, which multiplies out Eqs. 1 to 3. It is laid out like `energy`."""
+    return np.exp(-energy(network)) / np.prod(1 + np.exp(network.hidden_bias))
 
 
 def given_labels(network, labels):
@@ -28,7 +32,13 @@ def given_labels(network, labels):
 
 
 def log_likelihood(network, Y):
+    """Each frame's term of Eq. 8."""
     return np.log([given_labels(network, labels).sum() for labels in Y])
+
+
+def gradient(function, at, step=1e-5):
+    """Central differences. Taken of the log likelihood, they are Eq. 10."""
+    return [(function(at + h) - function(at - h)) / (2 * step) for h in step * np.eye(len(at))]
 
 
 def hidden_posterior(network, labels):
@@ -45,14 +55,15 @@ def marginals(network, absent, present):
 
 
 def frequencies(values, possible):
-    """Add-one frequencies of the `possible` values, among the values 0 to 5."""
+    """Add-one frequencies of the `possible` values, among 0 to 5 (Eqs. 15 and 23)."""
     counts = np.array([(np.sum(values == k) + 1) * (k in possible) for k in range(6)])
     return counts / counts.sum()
 
 
 def hybrid_posterior(network, true, seen, measured, n_values):
-    """Every vector of labels, and its posterior given one frame's measurements (Eq. 25).
+    """Every vector of labels, and its posterior given one frame's measurements.
 
+    The joint is Eq. 6, 17, 21 or 25, and its maximum is Eq. 16, 20, 24 or 28.
     The tables are counted from the training columns `true` and `seen`. Node i has `n_values[i]`.
     """
     vectors = np.array(list(product(*map(range, n_values))))

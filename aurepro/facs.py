@@ -1,10 +1,6 @@
-"""The Facial Action Coding System (Ekman, Friesen and Hager 2002), and the pain score on it."""
+"""The Facial Action Coding System (Ekman, Friesen and Hager 2002)."""
 
-import numpy as np
-import pandas as pd
-from numpy.typing import ArrayLike
-
-from aurepro.runtime.arrays import FloatArray
+from aurepro.data.frames import au_of
 
 # fmt: off
 AU_NAMES = {f"AU{number}": name for number, name in {
@@ -70,22 +66,6 @@ PROTOTYPES = {
 
 
 def au_label(au: str) -> str:
-    """`AU12 lip corner puller`, for `AU12` or `AU12_intensity`; anything else as it is."""
-    code = au.partition("_")[0]
+    """`AU12 lip corner puller`, for any column that is about AU12; anything else as it is."""
+    code = au_of(au)
     return f"{code} {AU_NAMES[code]}" if code in AU_NAMES else au
-
-
-def pspi(intensities: pd.DataFrame) -> pd.Series:
-    """Prkachin and Solomon's pain score: AU4 + max(AU6, AU7) + max(AU9, AU10) + AU43.
-
-    It reads the `_intensity` columns, and is NaN where one of them is not coded.
-    """
-    au = {number: intensities[f"AU{number}_intensity"] for number in (4, 6, 7, 9, 10, 43)}
-    score = au[4] + np.maximum(au[6], au[7]) + np.maximum(au[9], au[10]) + np.minimum(au[43], 1)
-    return score.rename("PSPI")
-
-
-def pspi_level(pspi: ArrayLike) -> FloatArray:
-    """Levels 0 to 5 for the scores 0, 1, 2, 3, 4–5 and 6 or more (Wang et al. 2019, §VI-A)."""
-    scores = np.asarray(pspi, dtype=float)
-    return np.where(scores >= 6, 5, np.minimum(scores, 4))

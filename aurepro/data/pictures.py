@@ -5,18 +5,19 @@ import zlib
 import numpy as np
 from PIL import Image, ImageColor, ImageDraw
 
-from aurepro.data.simulator import PICTURE_SIZE, semaine_clips
+from aurepro.data.databases import semaine
 from aurepro.data.simulator.drawing import sketch
+from aurepro.data.simulator.stand_ins import SIMULATED_PICTURE, semaine_clips
+from aurepro.data.simulator.video import PICTURE_SIZE
 from aurepro.runtime.arrays import FloatArray
 from aurepro.runtime.errors import InputError
 
-SIMULATED = "simulated:"
 OVERSAMPLING = 3  # Pillow's polygons have no antialiasing
 
 
 def read_picture(image: str) -> FloatArray:
     """The grey levels of the picture that a frame table's `image` names."""
-    if image.startswith(SIMULATED):
+    if image.startswith(SIMULATED_PICTURE):
         return _photograph(image)
     try:
         with Image.open(image) as picture:
@@ -27,8 +28,9 @@ def read_picture(image: str) -> FloatArray:
 
 def _photograph(image: str) -> FloatArray:
     """Paint a frame of the simulated SEMAINE, under uneven light and with a sensor's noise."""
-    sequence, frame = image.removeprefix(SIMULATED).split("/")
-    clip, row = next(c for c in semaine_clips() if c.sequence == sequence), int(frame) - 1
+    sequence, frame = image.removeprefix(SIMULATED_PICTURE).split("/")
+    clips = {clip.sequence: clip for clip in semaine_clips(semaine.EXPRESSIONS)}
+    clip, row = clips[sequence], int(frame) - 1
     scale, shift = (OVERSAMPLING * part[row] for part in clip.placement)
     canvas = Image.new("RGB", (OVERSAMPLING * PICTURE_SIZE,) * 2, "grey")
     brush = ImageDraw.Draw(canvas, "RGBA")

@@ -4,9 +4,11 @@ from aurepro.evaluation.folds import (
     Fold,
     hide_labels,
     inner_folds,
+    inner_groups,
     pool,
     subject_folds,
     subject_halves,
+    tuning_folds,
 )
 from aurepro.evaluation.intervals import Estimate, gain, score, t_test_5x2cv
 from aurepro.evaluation.metrics import mean_metric, metric
@@ -17,6 +19,7 @@ __all__ = [
     "gain",
     "hide_labels",
     "inner_folds",
+    "inner_groups",
     "mean_metric",
     "metric",
     "pool",
@@ -24,4 +27,5 @@ __all__ = [
     "subject_folds",
     "subject_halves",
     "t_test_5x2cv",
+    "tuning_folds",
 ]

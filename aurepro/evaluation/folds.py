@@ -1,13 +1,16 @@
 """Splits and masks. None of them looks at a label's value."""
 
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from aurepro.runtime.arrays import FloatArray, IntArray, Labels, check_number
 from aurepro.runtime.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 Fold = tuple[IntArray, IntArray]
 """The row numbers of the training frames and of the test frames."""
@@ -26,9 +29,21 @@ def group_numbers(groups: ArrayLike) -> IntArray:
 
 
 def subject_folds(groups: ArrayLike, n_folds: int | None = None, seed: int = 0) -> list[Fold]:
-    """Deal whole groups at random into `n_folds` folds; `None` leaves one group out at a time.
+    """Deal whole groups at random into `n_folds` folds.
 
-    There are never more folds than groups.
+    Parameters
+    ----------
+    groups : array of shape (n_frames,)
+        Each frame's subject, or whatever else must stay together.
+    n_folds : int or None
+        None leaves one group out at a time. There are never more folds than groups.
+    seed : int
+        Decides which groups share a fold.
+
+    Returns
+    -------
+    list of Fold
+        For each fold, the row numbers of its training frames and of its test frames.
     """
     numbers = group_numbers(groups)
     n_groups = int(numbers.max()) + 1
@@ -98,8 +113,57 @@ def _blocks_of_time(n_frames: int) -> Split:
     return Split("blocks", blocks, folds)
 
 
+def tuning_folds(frames: "pd.DataFrame", n_folds: int, seed: int = 0) -> list[Fold]:
+    """The `inner_folds` of a frame table, for a setting that must be chosen whatever its size.
+
+    Parameters
+    ----------
+    frames : DataFrame
+        A frame table, or just its `subject` and `sequence`.
+    n_folds, seed : int
+        As for `inner_folds`.
+
+    Returns
+    -------
+    list of Fold
+        Frames too few to divide get one fold, which tests on its own training frames.
+    """
+    rows = np.arange(len(frames))
+    return inner_folds(frames["subject"], frames["sequence"], n_folds, seed).folds or [(rows, rows)]
+
+
+def inner_groups(frames: "pd.DataFrame") -> IntArray:
+    """What halves and intervals keep together: the same units as `inner_folds`.
+
+    Parameters
+    ----------
+    frames : DataFrame
+        A frame table, or just its `subject` and `sequence`.
+
+    Returns
+    -------
+    array of shape (n_frames,)
+        The number of each frame's unit. Frames too few to divide each stand alone.
+    """
+    split = inner_folds(frames["subject"], frames["sequence"], n_folds=2)
+    return split.groups if split.folds else np.arange(len(frames))
+
+
 def subject_halves(groups: ArrayLike, seed: int = 0) -> list[Fold]:
-    """The ten folds of 5×2 cross-validation: five halvings, each used both ways in turn."""
+    """The ten folds of 5×2 cross-validation: five halvings, each used both ways in turn.
+
+    Parameters
+    ----------
+    groups : array of shape (n_frames,)
+        Each frame's subject, or whatever else must stay together.
+    seed : int
+        Decides the halvings.
+
+    Returns
+    -------
+    list of Fold
+        Ten folds, in the order that `t_test_5x2cv` expects.
+    """
     seeds = np.random.SeedSequence(seed).generate_state(5)
     return [fold for each in seeds for fold in subject_folds(groups, 2, int(each))]
 
@@ -130,7 +194,19 @@ def pool(folds: Sequence[Fold], parts: Iterable[ArrayLike], shape: tuple[int, ..
 def hide_labels(labels: Labels, share: float, seed: int = 0) -> Labels:
     """Keep each cell with probability `share`, and make the others NaN.
 
-    With one seed, a smaller share keeps a subset of what a larger one keeps.
+    Parameters
+    ----------
+    labels : array of shape (n_frames, n_aus)
+        The labels, which are left as they are.
+    share : float
+        From 0 to 1.
+    seed : int
+        With one seed, a smaller share keeps a subset of what a larger one keeps.
+
+    Returns
+    -------
+    array of shape (n_frames, n_aus)
+        The labels that are still provided.
     """
     check_number("The share of labels", share, 0, 1)
     return np.where(np.random.default_rng(seed).random(np.shape(labels)) < share, labels, np.nan)

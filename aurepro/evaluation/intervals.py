@@ -56,30 +56,79 @@ def score(
     metrics: Sequence[str] = ("f1",),
     seed: int = 0,
 ) -> "pd.DataFrame":
-    """Rows of `metric, au, value, low, high`, per AU and for `mean`, over pooled predictions.
+    """Score pooled predictions, with 95% intervals from a bootstrap over subjects.
 
-    `predicted` may stack repeats (masks, say) on a first axis: their scores are averaged.
+    Parameters
+    ----------
+    truth : array of shape (n_frames, n_aus)
+        The true labels or intensities. NaN is left out.
+    predicted : array of shape (n_frames, n_aus) or (n_repeats, n_frames, n_aus)
+        The scores of repeats (masks, say) are averaged.
+    groups : array of shape (n_frames,)
+        Each frame's subject: the unit that the bootstrap resamples.
+    aus : sequence of str
+        The columns' names.
+    metrics : sequence of str
+        Any that `metric` knows.
+    seed : int
+        Decides the resamples.
+
+    Returns
+    -------
+    DataFrame
+        Rows of `metric, au, value, low, high`, per AU and for `mean`.
     """
     import pandas as pd  # the estimators use the metrics, and should not wait for pandas
 
     rows = []
     for name in metrics:
         values = _resample(name, truth, predicted, groups, seed).T
-        named = [] if name in PER_FRAME else list(zip(aus, values[:-1], strict=True))
-        rows += [(name, au, *_estimate(each)) for au, each in [*named, ("mean", values[-1])]]
+        if name not in PER_FRAME:
+            rows += [(name, au, *_estimate(v)) for au, v in zip(aus, values[:-1], strict=True)]
+        rows.append((name, "mean", *_estimate(values[-1])))
     return pd.DataFrame(rows, columns=["metric", "au", *Estimate._fields])
 
 
 def gain(
     name: str, truth: ArrayLike, new: ArrayLike, old: ArrayLike, groups: ArrayLike, seed: int = 0
 ) -> Estimate:
-    """The mean metric of `new` minus that of `old`, with its paired interval."""
+    """The mean metric of `new` minus that of `old`, with its paired interval.
+
+    Parameters
+    ----------
+    name : str
+        Any metric that `metric` knows.
+    truth : array of shape (n_frames, n_aus)
+        The true labels or intensities. NaN is left out.
+    new, old : arrays
+        Two methods' predictions, as for `score`.
+    groups : array of shape (n_frames,)
+        Each frame's subject: the unit that the bootstrap resamples.
+    seed : int
+        Decides the resamples.
+
+    Returns
+    -------
+    Estimate
+        The difference and its 95% interval.
+    """
     after, before = (_resample(name, truth, each, groups, seed)[:, -1] for each in (new, old))
     return _estimate(after - before)
 
 
 def t_test_5x2cv(differences: ArrayLike) -> tuple[float, float]:
-    """Dietterich's (1998) t and two-sided p, from score differences on `subject_halves`."""
+    """Dietterich's (1998) paired t-test.
+
+    Parameters
+    ----------
+    differences : array of shape (10,)
+        One method's score less the other's, on each of the `subject_halves`.
+
+    Returns
+    -------
+    t, p : float
+        The statistic, on 5 degrees of freedom, and its two-sided p.
+    """
     paired = np.reshape(differences, (5, 2))
     variance = paired.var(axis=1, ddof=1).mean()
     if paired[0, 0] == 0:

@@ -91,15 +91,37 @@ def defined_mean(values: FloatArray, axis: int = -1) -> FloatArray:
 
 
 def metric(name: str, truth: ArrayLike, predicted: ArrayLike) -> FloatArray:
-    """`f1`, `kappa`, `rate`, `pcc`, `icc` or `mse` per AU; `ap` or `exact-match` as one value.
+    """Score predictions, AU by AU.
 
-    Cells that are NaN are ignored. An AU with no true positive has an F1 of 0, and a constant
-    prediction has a correlation of 0. `ap` takes scores and counts frames with an active AU.
+    An AU with no true positive has an F1 of 0, and a constant prediction has a correlation of 0.
+
+    Parameters
+    ----------
+    name : {"f1", "kappa", "rate", "pcc", "icc", "mse", "ap", "exact-match"}
+        `ap` takes scores, and counts the frames with an active AU.
+    truth, predicted : arrays of shape (n_frames, n_aus)
+        A cell that is NaN in either is ignored.
+
+    Returns
+    -------
+    array
+        A value per AU; for `ap` and `exact-match`, which judge whole frames, one value.
     """
     one_group = np.zeros(np.shape(truth)[0], dtype=np.intp)
     return from_sums(name, group_sums(name, truth, predicted, one_group)[0])
 
 
 def mean_metric(name: str, truth: ArrayLike, predicted: ArrayLike) -> float:
-    """A metric averaged over the AUs that have a coded cell."""
+    """A metric averaged over the AUs that have a coded cell.
+
+    Parameters
+    ----------
+    name, truth, predicted
+        As for `metric`.
+
+    Returns
+    -------
+    float
+        NaN if no cell is coded.
+    """
     return float(defined_mean(metric(name, truth, predicted)))

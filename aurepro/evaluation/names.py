@@ -1,6 +1,4 @@
-"""What databases, methods and metrics are called in tables, figures and reports."""
-
-DATABASE_NAMES = {"ckplus": "CK+", "semaine": "SEMAINE", "bp4d": "BP4D", "pain": "PAIN"}
+"""What methods and metrics are called in tables, figures and reports."""
 
 METHOD_NAMES = {
     "always-present": "Always present",

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from aurepro.evaluation.names import DATABASE_NAMES, METHOD_NAMES, METRIC_NAMES
+from aurepro.data.databases import DATABASE_NAMES
+from aurepro.evaluation.names import METHOD_NAMES, METRIC_NAMES
 
 KEY = ["database", "method", "setting", "metric", "au"]
 COLUMNS = ["paper", "item", *KEY, "printed", "measured", "low", "high", "status"]

@@ -7,7 +7,7 @@ from sklearn.svm import LinearSVC
 
 from aurepro.data.databases import load_database
 from aurepro.paper.lrbn.classifiers import classify, feature_map
-from aurepro.paper.lrbn.measurements import COSTS
+from aurepro.paper.lrbn.image_driven import COSTS
 from aurepro.paper.lrbn.samples import paper_sample
 from tests.benchmarks.harness import Row, best_time
 

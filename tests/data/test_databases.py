@@ -103,7 +103,7 @@ def test_semaines_pictures_are_among_its_files(tmp_path):
     assert database_files("semaine", tmp_path) == files
 
 
-def test_ckplus_unrated_intensities_and_the_publishers_slip(tmp_path):
+def test_ckplus_unrated_intensities_and_the_publishers_typo(tmp_path):
     publish("ckplus", tmp_path)
     publishers.write_numbers(tmp_path / "ckplus" / FACS, [(1.7, 0), (12, 3)])
     frame = load_database("ckplus", tmp_path).iloc[1]

@@ -5,15 +5,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from aurepro import InputError, load_database
+from aurepro.data.databases.pain import pspi, pspi_level
 from aurepro.data.frames import tracked
 from aurepro.data.selection import (
     OCCURRENCE_AUS,
     balance,
-    inner_groups,
     intensity_names,
     paper_frames,
 )
-from aurepro.facs import pspi
 
 
 def test_real_ckplus_gives_the_counts_of_table_1(real_data):
@@ -73,7 +72,9 @@ def test_balance_keeps_rows_that_show_no_au():
     assert balance(np.zeros((3, 2))).tolist() == [0, 1, 2]
 
 
-def test_inner_groups_are_sequences_below_three_subjects():
-    frames = pd.DataFrame({"subject": list("aabbc"), "sequence": list("12121")})
-    assert inner_groups(frames).tolist() == list("aabbc")
-    assert len(set(inner_groups(frames.head(4)))) == 4
+def test_pspi_and_its_levels():
+    columns = [f"AU{number}_intensity" for number in (4, 6, 7, 9, 10, 43)]
+    rows = [[4, 3, 5, 4, 2, 1], [0, 2, 0, 0, 0, 0], [1, np.nan, 1, 1, 1, 0]]
+    np.testing.assert_array_equal(pspi(pd.DataFrame(rows, columns=columns)), [14, 2, np.nan])
+    levels = pspi_level([0, 1, 2, 3, 4, 5, 6, 16, np.nan])
+    np.testing.assert_array_equal(levels, [0, 1, 2, 3, 4, 4, 5, 5, np.nan])

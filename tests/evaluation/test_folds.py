@@ -1,10 +1,18 @@
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from aurepro import InputError
-from aurepro.evaluation import hide_labels, subject_folds, subject_halves
+from aurepro.evaluation import (
+    hide_labels,
+    inner_groups,
+    pool,
+    subject_folds,
+    subject_halves,
+    tuning_folds,
+)
 
 subjects = st.lists(st.sampled_from("abcdefg"), min_size=2).filter(lambda s: len(set(s)) > 1)
 
@@ -44,3 +52,29 @@ def test_masks_keep_their_share_and_are_nested():
     few, many = (~np.isnan(hide_labels(np.ones((2000, 5)), share)) for share in (0.1, 0.5))
     assert (few.mean(), many.mean()) == pytest.approx((0.1, 0.5), abs=0.02)
     assert many[few].all()
+
+
+@pytest.mark.parametrize(
+    ("subjects", "sequences", "groups"),
+    [
+        ("aabbc", "12121", [0, 0, 1, 1, 2]),
+        ("aabbb", "12122", [0, 1, 2, 3, 3]),
+        ("a" * 12, "1" * 12, np.arange(12) // 2),
+    ],
+)
+def test_intervals_and_tuning_keep_the_same_units_together(subjects, sequences, groups):
+    frames = pd.DataFrame({"subject": list(subjects), "sequence": list(sequences)})
+    np.testing.assert_array_equal(inner_groups(frames), groups)
+    tested = {tuple(test) for _, test in tuning_folds(frames, 9)}
+    assert tested == {tuple(np.flatnonzero(np.equal(groups, k))) for k in set(groups)}
+
+
+def test_frames_too_few_to_divide_still_get_a_fold_and_an_interval():
+    frames = pd.DataFrame({"subject": ["a", "b"], "sequence": "1"})
+    np.testing.assert_array_equal(tuning_folds(frames, 5), [([0, 1], [0, 1])])
+    assert inner_groups(frames).tolist() == [0, 1]
+
+
+def test_pooling_takes_each_frame_from_the_fold_that_tested_it():
+    folds = [([0], [2]), ([2], [0])]
+    np.testing.assert_array_equal(pool(folds, [[[7]], [[8]]], (3, 1)), [[8], [np.nan], [7]])

@@ -1,5 +1,6 @@
 """The Extended Cohn-Kanade database (Lucey et al. 2010), in its publisher's layout."""
 
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -7,7 +8,9 @@ import pandas as pd
 
 from aurepro.data.databases import publishers
 from aurepro.data.databases.publishers import Files, Key
-from aurepro.data.selection import EXPRESSIONS, MLML_AUS
+from aurepro.data.databases.spec import Database, FrameRule, PublisherReader, aus
+from aurepro.data.frames import INTENSITY, au_column, occurrence_columns
+from aurepro.data.simulator import stand_ins
 
 EXAMPLE = "FACS/S005/001/S005_001_00000011_facs.txt"
 PATTERNS = {
@@ -15,7 +18,10 @@ PATTERNS = {
     "emotion": r"(S\d+)_(\d+)_(\d+)_emotion\.txt",
     "landmarks": r"(S\d+)_(\d+)_(\d+)_landmarks\.txt",
 }
-EMOTIONS = EXPRESSIONS["ckplus"]
+OCCURRENCES = aus(1, 2, 4, 5, 6, 7, 9, 12, 17, 23, 24, 25, 27)
+MLML_OCCURRENCES = aus(1, 2, 4, 5, 6, 7, 9, 12, 14, 15, 17, 20, 23, 24, 25, 27)
+# In the order of their numbers, from 1.
+EMOTIONS = ("anger", "contempt", "disgust", "fear", "happiness", "sadness", "surprise")
 
 
 def read(files: Files) -> pd.DataFrame:
@@ -29,10 +35,8 @@ def read(files: Files) -> pd.DataFrame:
         _codes(files["codes"]),
     ]
     if files["landmarks"]:
-        points = np.stack(
-            [publishers.read_points(path, 68) for path in files["landmarks"].values()]
-        )
-        parts.append(publishers.landmark_table(points, _index(files["landmarks"])))
+        points = [publishers.read_points(path, 68) for path in files["landmarks"].values()]
+        parts.append(publishers.landmark_table(np.stack(points), _index(files["landmarks"])))
     frames = pd.concat(parts, axis=1).sort_index().copy()
     frames.insert(1, "neutral", (frames.index.get_level_values("frame") == 1).astype(int))
     return frames.reset_index()
@@ -47,14 +51,25 @@ def _index(paths: dict[Key, Path]) -> pd.MultiIndex:
 def _codes(paths: dict[Key, Path]) -> pd.DataFrame:
     """Occurrence and intensity of every AU that some file lists; an AU not listed is absent."""
     listed = pd.DataFrame([_actions(path) for path in paths.values()], _index(paths))
-    aus = sorted({*listed.columns, *MLML_AUS["ckplus"]}, key=lambda au: int(au[2:]))
-    listed = listed.reindex(columns=aus)
+    listed = listed.reindex(columns=occurrence_columns([*listed.columns, *MLML_OCCURRENCES]))
     intensities = listed.fillna(0).mask(listed == 0)  # a listed 0 is present, but not rated
-    return pd.concat([listed.notna().astype(float), intensities.add_suffix("_intensity")], axis=1)
+    intensities.columns = [au_column(au, INTENSITY) for au in listed]
+    return pd.concat([listed.notna().astype(float), intensities], axis=1)
 
 
 def _actions(path: Path) -> dict[str, float]:
-    aus, intensities = publishers.read_numbers(path, 2, "an AU and its intensity").T
-    aus = np.where(aus == 1.7, 17, aus)  # the publisher's slip, in sequence S128_004
-    publishers.check_actions(path, aus, intensities)
-    return {f"AU{au:g}": intensity for au, intensity in zip(aus, intensities)}
+    numbers, intensities = publishers.read_numbers(path, 2, "an AU and its intensity").T
+    numbers = np.where(numbers == 1.7, 17, numbers)  # the publisher's typo, in sequence S128_004
+    publishers.check_actions(path, numbers, intensities)
+    return {f"AU{au:g}": intensity for au, intensity in zip(numbers, intensities)}
+
+
+SPEC = Database(
+    title="CK+",
+    reader=PublisherReader(EXAMPLE, PATTERNS, read),
+    simulate=partial(stand_ins.ckplus, EMOTIONS),
+    occurrence_aus=OCCURRENCES,
+    mlml_aus=MLML_OCCURRENCES,
+    expressions=EMOTIONS,
+    frames=FrameRule("an emotion label and FACS codes", [*OCCURRENCES, "expression"]),
+)

@@ -65,13 +65,13 @@ def new_actor(rng: Generator) -> Actor:
 
 
 def perform(
-    rng: Generator, person: Actor, episodes: np.ndarray, time: FloatArray, *, posed: bool
+    rng: Generator, actor: Actor, episodes: np.ndarray, time: FloatArray, *, posed: bool
 ) -> Take:
     """Show one expression after another. At time k + ½ episode k peaks, and at time k all rests.
 
     Posed expressions are strong, and keep the head still. Spontaneous ones do neither.
     """
-    peaks = _peaks(rng, episodes, person.expressiveness * (3.6 if posed else 2.9))
+    peaks = _peaks(rng, episodes, actor.expressiveness * (3.6 if posed else 2.9))
     episode, progress = np.divmod(time[:, None], 1)
     episode = episode[:, 0].astype(int)
     pauses = rng.uniform(0.05, 0.25, (2, len(episodes), 1))
@@ -81,7 +81,7 @@ def perform(
     # A dropped jaw parts the lips.
     lips, jaw = AUS.index("AU25"), [AUS.index("AU26"), AUS.index("AU27")]
     intensities[:, lips] = np.maximum(intensities[:, lips], intensities[:, jaw].max(axis=1))
-    points = move_face(intensities, person.rest, person.moves)
+    points = move_face(intensities, actor.rest, actor.moves)
     return Take(intensities, _turn_head(rng, points, time, 0.04 if posed else 0.13))
 
 

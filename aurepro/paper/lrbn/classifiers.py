@@ -5,11 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from aurepro.features.kernel import nystroem, similarity
 from aurepro.paper.lrbn.svm import fit_svms
 from aurepro.runtime.arrays import FloatArray, IntArray
 
 N_CENTRES = 150
 GAMMA = 0.5  # one over the mean squared distance between frames, whose total variance is 1
+JITTER = 1e-10  # resampled frames can give the same centre twice
 
 FeatureMap = Callable[[FloatArray], FloatArray]
 
@@ -27,11 +29,11 @@ def feature_map(features: FloatArray, rbf: bool, seed: int) -> FeatureMap:
     """
     steps = [_scaler(features)]
     if rbf:
-        from sklearn.kernel_approximation import Nystroem
-
-        n_centres = min(N_CENTRES, len(features))
-        nystroem = Nystroem(gamma=GAMMA, n_components=n_centres, random_state=seed)
-        steps += [nystroem.transform, _scaler(nystroem.fit_transform(steps[0](features)))]
+        scaled = steps[0](features)
+        centres = scaled[np.random.RandomState(seed).permutation(len(scaled))[:N_CENTRES]]
+        to_features = nystroem(centres, GAMMA, JITTER)
+        steps.append(lambda rows: similarity(rows, centres, GAMMA) @ to_features)
+        steps.append(_scaler(steps[1](scaled)))
 
     def transform(rows: FloatArray) -> FloatArray:
         for step in steps:
@@ -41,7 +43,7 @@ def feature_map(features: FloatArray, rbf: bool, seed: int) -> FeatureMap:
     return transform
 
 
-class Coding(NamedTuple):
+class Questions(NamedTuple):
     """How a column of classes becomes yes-or-no questions, an SVM each, and comes back."""
 
     classes: FloatArray
@@ -49,7 +51,7 @@ class Coding(NamedTuple):
     """Ask "above this class?" and count the yeses, in place of one class against the rest."""
 
     @classmethod
-    def of(cls, column: FloatArray, ordinal: bool) -> "Coding":
+    def of(cls, column: FloatArray, ordinal: bool) -> "Questions":
         classes = np.unique(column[~np.isnan(column)])
         return cls(classes if classes.size else np.zeros(1), ordinal or len(classes) <= 2)
 
@@ -81,11 +83,15 @@ def classify(
     `costs` are the values of C, the weight of the mean loss, and the guesses have shape
     (costs, unseen frames, columns).
     """
-    codings = [Coding.of(column, each) for column, each in zip(targets.T, ordinal, strict=True)]
-    questions = [each.signed_costs(column, balanced) for each, column in zip(codings, targets.T)]
-    sizes = [len(each) for each in questions]
-    signed = np.multiply.outer(costs, np.vstack(questions), dtype=np.float32)
+    questions = [
+        Questions.of(column, each) for column, each in zip(targets.T, ordinal, strict=True)
+    ]
+    costs_by_column = [
+        each.signed_costs(column, balanced) for each, column in zip(questions, targets.T)
+    ]
+    sizes = [len(each) for each in costs_by_column]
+    signed = np.multiply.outer(costs, np.vstack(costs_by_column), dtype=np.float32)
     weights = fit_svms(features, signed.reshape(-1, len(features)))
     decisions = (weights @ unseen.T).reshape(len(costs), sum(sizes), len(unseen))
     parts = np.split(decisions, np.cumsum(sizes)[:-1], axis=1)
-    return np.stack([each.decode(part) for each, part in zip(codings, parts)], -1).astype(np.int8)
+    return np.stack([each.decode(part) for each, part in zip(questions, parts)], -1).astype(np.int8)

@@ -1,15 +1,28 @@
 """The steps that Tables II and IV spell out, for the notebooks that repeat them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import pandas as pd
 
-from aurepro.evaluation import Fold, subject_folds
+from aurepro.evaluation import Fold, pool
 from aurepro.lrbn import LRBN, IntensityBN, OccurrenceBN
-from aurepro.paper.lrbn.measurements import RECIPES, Recipe, measure
-from aurepro.paper.lrbn.networks import Fits, held_out, infer
-from aurepro.paper.lrbn.samples import N_FOLDS, Sample, paper_sample
+from aurepro.paper.lrbn.image_driven import SVM_VARIANTS, SVMFit, SVMVariant, measure
+from aurepro.paper.lrbn.networks import Inferred, infer
+from aurepro.paper.lrbn.samples import Sample, paper_sample
 from aurepro.runtime.arrays import FloatArray
+
+Fits = Sequence[SVMFit] | Sequence[Inferred]
+"""One method's answers, fold by fold."""
+
+
+def held_out(sample: Sample, fits: Mapping[str, Fits]) -> dict[str, FloatArray]:
+    """For each method that ran, a frame's prediction by the fold that tested it; else NaN."""
+    pooled = {}
+    for method, answers in fits.items():
+        if answers:
+            folds = [(each.train, each.test) for each in answers]
+            pooled[method] = pool(folds, [each.predicted for each in answers], sample.labels.shape)
+    return pooled
 
 
 def three_methods(
@@ -17,20 +30,20 @@ def three_methods(
     folds: Sequence[Fold],
     n_hidden: int,
     seed: int,
-    recipes: Sequence[Recipe] = (),
+    variants: Sequence[SVMVariant] = (),
 ) -> dict[str, Fits]:
     """Each fold's predictions by `image-driven`, `model-based` and, if it can run, `expression`.
 
-    The inner folds choose among `recipes`, by default all of the sample's task.
+    The inner folds choose among `variants`, by default all of the sample's task.
     """
-    measured = measure(sample, folds, recipes or RECIPES[sample.task], seed)
+    svms = measure(sample, folds, variants or SVM_VARIANTS[sample.task], seed)
     prior = LRBN(n_hidden, solver="gibbs", random_state=seed)
-    kind = "level" if sample.database == "pain" else "category"
+    kind = sample.spec.expression_kind
     network = OccurrenceBN(prior) if sample.task == "occurrence" else IntensityBN(prior, kind)
     fits: dict[str, Fits] = {
-        "image-driven": measured,
-        "model-based": infer(network, sample, measured),
-        "expression": infer(network, sample, measured, expression=True),
+        "image-driven": svms,
+        "model-based": infer(network, sample, svms),
+        "expression": infer(network, sample, svms, expression=True),
     }
     return {method: each for method, each in fits.items() if each}
 
@@ -40,5 +53,4 @@ def within_database(
 ) -> tuple[Sample, dict[str, FloatArray]]:
     """A database's sample, and the three methods' predictions on the paper's folds."""
     sample = paper_sample(task, name, frames)
-    folds = subject_folds(sample.keys["subject"], N_FOLDS[name], seed)
-    return sample, held_out(sample, three_methods(sample, folds, n_hidden, seed))
+    return sample, held_out(sample, three_methods(sample, sample.folds(seed), n_hidden, seed))

@@ -1,6 +1,6 @@
 """The paper's two proposed methods: a hybrid network on top of each fold's measurements."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -12,15 +12,16 @@ from sklearn.frozen import FrozenEstimator
 from aurepro.evaluation import mean_metric
 from aurepro.lrbn.hybrid import HybridBN
 from aurepro.paper.cache import shared
-from aurepro.paper.lrbn.measurements import CRITERION, Measured
+from aurepro.paper.lrbn.image_driven import CRITERION, SVMFit
 from aurepro.paper.lrbn.samples import Sample
-from aurepro.runtime.arrays import FloatArray, IntArray
+from aurepro.runtime.arrays import IntArray
 from aurepro.runtime.parallel import parallel_map
 
 
 class Inferred(NamedTuple):
     """A network's answer for one fold's test frames."""
 
+    train: IntArray
     test: IntArray
     predicted: IntArray
     setting: str
@@ -28,7 +29,7 @@ class Inferred(NamedTuple):
 
 @shared
 def infer(
-    network: HybridBN, sample: Sample, measured: Sequence[Measured], expression: bool = False
+    network: HybridBN, sample: Sample, svms: Sequence[SVMFit], expression: bool = False
 ) -> list[Inferred]:
     """Fit the network in each fold, and find the most probable AUs of the test frames.
 
@@ -36,19 +37,19 @@ def infer(
     inner folds choose. With `expression`, the network learns from the true expressions and is
     tested on the SVMs' guess. If there are none to learn, the list is empty.
     """
-    if expression and any(np.isnan(sample.expression[fold.train]).all() for fold in measured):
+    if expression and any(np.isnan(sample.expression[fold.train]).all() for fold in svms):
         return []
-    return parallel_map(partial(_infer_fold, network, sample, expression), measured)
+    return parallel_map(partial(_infer_fold, network, sample, expression), svms)
 
 
-def _infer_fold(network: HybridBN, sample: Sample, expression: bool, fold: Measured) -> Inferred:
+def _infer_fold(network: HybridBN, sample: Sample, expression: bool, fold: SVMFit) -> Inferred:
     def fit(model: HybridBN, guesses: IntArray, uncounted: ArrayLike = ()) -> HybridBN:
         seen = np.where(np.isin(fold.train, uncounted)[:, None], np.nan, guesses[fold.train])
         known = (sample.expression[fold.train], seen[:, -1]) if expression else ()
         return clone(model).fit(seen[:, :-1], sample.labels[fold.train], *known)
 
-    def predict(fitted: HybridBN, svms: Measured) -> IntArray:
-        seen = svms.guesses[svms.test]
+    def predict(fitted: HybridBN, svm_fit: SVMFit) -> IntArray:
+        seen = svm_fit.guesses[svm_fit.test]
         return fitted.predict(seen[:, :-1], seen[:, -1] if expression else None)
 
     def inner_score(counted: Sequence[IntArray]) -> float:
@@ -60,17 +61,7 @@ def _infer_fold(network: HybridBN, sample: Sample, expression: bool, fold: Measu
     # The prior does not depend on the measurements, so both ways of counting share this one.
     frozen = clone(network).set_params(prior=FrozenEstimator(in_sample.prior_))
     if inner_score([out_of_fold] * len(fold.inner)) > inner_score([m.guesses for m in fold.inner]):
-        return Inferred(fold.test, predict(fit(frozen, out_of_fold), fold), "out-of-fold counts")
-    return Inferred(fold.test, predict(in_sample, fold), "in-sample counts")
-
-
-Fits = Sequence[Measured] | Sequence[Inferred]
-
-
-def held_out(sample: Sample, fits: Mapping[str, Fits]) -> dict[str, FloatArray]:
-    """For each method that ran, a frame's prediction by the fold that tested it; else NaN."""
-    pooled = {method: np.full(sample.labels.shape, np.nan) for method in fits if fits[method]}
-    for method, predicted in pooled.items():
-        for fold in fits[method]:
-            predicted[fold.test] = fold.predicted
-    return pooled
+        fitted, setting = fit(frozen, out_of_fold), "out-of-fold counts"
+    else:
+        fitted, setting = in_sample, "in-sample counts"
+    return Inferred(fold.train, fold.test, predict(fitted, fold), setting)

@@ -6,22 +6,15 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from aurepro.data.frames import KEY, tracked
-from aurepro.data.selection import (
-    EXPRESSIONS,
-    INTENSITY_AUS,
-    OCCURRENCE_AUS,
-    inner_groups,
-    paper_frames,
-)
-from aurepro.evaluation import Fold
-from aurepro.evaluation.names import DATABASE_NAMES
-from aurepro.facs import pspi_level
+from aurepro.data.databases import DATABASE_NAMES, DATABASES
+from aurepro.data.databases.spec import Database
+from aurepro.data.frames import INTENSITY, KEY, OCCURRENCE, au_column, tracked
+from aurepro.data.selection import INTENSITY_AUS, OCCURRENCE_AUS, paper_frames
+from aurepro.evaluation import Fold, inner_groups, subject_folds
 from aurepro.features.landmarks import aligned_features
 from aurepro.runtime.arrays import FloatArray, IntArray, Labels
 
-AUS = {"occurrence": OCCURRENCE_AUS, "intensity": INTENSITY_AUS}
-N_FOLDS = {"ckplus": None, "semaine": None, "bp4d": 3, "pain": 5}  # None: a fold per subject
+AUS = {OCCURRENCE: OCCURRENCE_AUS, INTENSITY: INTENSITY_AUS}
 VIDEO_STEP = 20  # neighbouring frames are near copies, so one in twenty holds what video can teach
 
 
@@ -38,10 +31,19 @@ class Sample(NamedTuple):
     expression: FloatArray
     """The number of the category, or on PAIN the level of PSPI; NaN where unknown."""
     video: "Sample | None" = None
-    """One in twenty of all the frames, which a recipe may train on besides."""
+    """One in twenty of all the frames, which a variant may train on besides."""
 
     @property
-    def groups(self) -> np.ndarray:
+    def spec(self) -> Database:
+        """The spec of the database that is trained on."""
+        return DATABASES[self.database]
+
+    def folds(self, seed: int) -> list[Fold]:
+        """The paper's folds of subjects."""
+        return subject_folds(self.keys["subject"], self.spec.n_folds, seed)
+
+    @property
+    def groups(self) -> IntArray:
         """What halves and intervals keep together."""
         return inner_groups(self.keys)
 
@@ -80,9 +82,9 @@ def paper_sample(
     `task` is `occurrence` or `intensity`, and `aus` are by default the paper's for that task.
     """
     aus = aus or AUS[task][name]
-    columns = [au + "_intensity" * (task == "intensity") for au in aus]
-    if name == "pain":
-        expression = pspi_level(frames["PSPI"])
+    columns = [au_column(au, task) for au in aus]
+    if level_of := DATABASES[name].expression_level:
+        expression = level_of(frames)
     else:
         numbers, _ = pd.factorize(_expressions(frames), sort=True)
         expression = np.where(numbers < 0, np.nan, numbers)
@@ -117,7 +119,8 @@ def across_databases(
 def common_expressions(source: str, target: str, frames: pd.DataFrame) -> IntArray:
     """The rows of the source's sample whose expression the target database has too."""
     expression = _expressions(select_frames(source, frames))
-    return np.flatnonzero(expression.isin({*EXPRESSIONS[source]} & {*EXPRESSIONS[target]}))
+    common = set(DATABASES[source].expressions) & set(DATABASES[target].expressions)
+    return np.flatnonzero(expression.isin(common))
 
 
 def _expressions(frames: pd.DataFrame) -> pd.Series:

@@ -5,8 +5,9 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 import pandas as pd
 
+from aurepro.data.databases import DATABASE_NAMES
 from aurepro.evaluation import Estimate
-from aurepro.evaluation.names import DATABASE_NAMES, METRIC_NAMES
+from aurepro.evaluation.names import METRIC_NAMES
 
 STRONG_WEIGHT = 2
 

@@ -1,16 +1,16 @@
 """MLML on held-out subjects, with a share of the training labels hidden (§4.1)."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
 from sklearn.base import BaseEstimator, clone
 from sklearn.preprocessing import StandardScaler
 
-from aurepro.evaluation import Fold, hide_labels
+from aurepro.evaluation import Fold, hide_labels, pool
 from aurepro.mlml import MLML, FrameSet, build_problem, lda_directions, solve
 from aurepro.paper.cache import shared
-from aurepro.paper.mlml.features import seen_through
+from aurepro.paper.mlml.inputs import preprocess
 from aurepro.runtime.arrays import BoolArray, FloatArray, IntArray, Labels, check_number
 from aurepro.runtime.parallel import parallel_map
 
@@ -25,52 +25,49 @@ def draw_masks(labels: Labels, share: float, n_masks: int, seed: int) -> Masks:
     return np.array([hide_labels(labels, share, int(each)) for each in seeds])
 
 
-def without(labels: FloatArray, rows: IntArray) -> FloatArray:
-    """A copy of labels, or of masks, in which these frames have none."""
-    hidden = labels.copy()
-    hidden[..., rows, :] = np.nan
-    return hidden
-
-
-def pooled(
-    run_fold: Callable[[Fold], FloatArray], folds: Sequence[Fold], shape: tuple[int, ...]
-) -> FloatArray:
-    """Each frame's row from the fold that tests it, of an array whose rows are frames."""
-    rows = np.full(shape, np.nan)
-    for (_, test), result in zip(folds, parallel_map(run_fold, folds)):
-        rows[..., test, :] = result
-    return rows
+def training_labels(labels: FloatArray, train: IntArray) -> FloatArray:
+    """A copy of labels, or of masks, in which only these frames have any."""
+    provided = np.full(labels.shape, np.nan)
+    provided[..., train, :] = labels[..., train, :]
+    return provided
 
 
 def _fit_fold(
-    model: MLML, view: BaseEstimator, X: FloatArray, masks: Masks, fold: Fold
+    model: MLML, preprocessor: BaseEstimator, X: FloatArray, masks: Masks, fold: Fold
 ) -> FloatArray:
     train, test = fold
-    features = seen_through(view, X, train)
-    return np.array([clone(model).fit(features, Y).scores_[test] for Y in without(masks, test)])
+    features = preprocess(preprocessor, X, train)
+    provided = training_labels(masks, train)
+    return np.array([clone(model).fit(features, Y).scores_[test] for Y in provided])
 
 
 @shared
 def mlml_scores(
-    model: MLML, view: BaseEstimator, X: FloatArray, masks: Masks, folds: Sequence[Fold]
+    model: MLML, preprocessor: BaseEstimator, X: FloatArray, masks: Masks, folds: Sequence[Fold]
 ) -> FloatArray:
     """The held-out scores z, shaped like `masks`. Present means z > 0.
 
-    A fold's test frames are in the graph with no labels, and `view` is fitted without them.
+    A fold's test frames are in the graph with no labels, and `preprocessor` is fitted without them.
     """
-    return pooled(partial(_fit_fold, model, view, X, masks), folds, masks.shape)
+    run_fold = partial(_fit_fold, model, preprocessor, X, masks)
+    return pool(folds, parallel_map(run_fold, folds), masks.shape)
 
 
 def _fit_fold_with_informed_lda(
-    model: MLML, view: BaseEstimator, X: FloatArray, labels: Labels, masks: Masks, fold: Fold
+    model: MLML,
+    preprocessor: BaseEstimator,
+    X: FloatArray,
+    labels: Labels,
+    masks: Masks,
+    fold: Fold,
 ) -> FloatArray:
     train, test = fold
-    features = seen_through(view, X, train)
+    features = preprocess(preprocessor, X, train)
     frames = FrameSet(features, model.n_neighbors)
-    directions = lda_directions(features, without(labels, test))
+    directions = lda_directions(features, training_labels(labels, train))
     problems = (
         build_problem(frames, Y, directions, model.beta, model.gamma, model.n_class_neighbors)
-        for Y in without(masks, test)
+        for Y in training_labels(masks, train)
     )
     return np.array([solve(problem, model.solver).scores[test] for problem in problems])
 
@@ -78,7 +75,7 @@ def _fit_fold_with_informed_lda(
 @shared
 def scores_with_informed_lda(
     model: MLML,
-    view: BaseEstimator,
+    preprocessor: BaseEstimator,
     X: FloatArray,
     labels: Labels,
     masks: Masks,
@@ -88,13 +85,15 @@ def scores_with_informed_lda(
 
     This is for the study of the flat curve only: it does not measure learning from fewer labels.
     """
-    run_fold = partial(_fit_fold_with_informed_lda, model, view, X, labels, masks)
-    return pooled(run_fold, folds, masks.shape)
+    run_fold = partial(_fit_fold_with_informed_lda, model, preprocessor, X, labels, masks)
+    return pool(folds, parallel_map(run_fold, folds), masks.shape)
 
 
-def _project_fold(view: BaseEstimator, X: FloatArray, labels: Labels, fold: Fold) -> FloatArray:
+def _project_fold(
+    preprocessor: BaseEstimator, X: FloatArray, labels: Labels, fold: Fold
+) -> FloatArray:
     train, test = fold
-    features = seen_through(view, X, train)
+    features = preprocess(preprocessor, X, train)
     projected = features @ lda_directions(features[train], labels[train])
     projected = StandardScaler().fit(projected[train]).transform(projected)
 
@@ -109,7 +108,7 @@ def _project_fold(view: BaseEstimator, X: FloatArray, labels: Labels, fold: Fold
 
 
 def projections_across_aus(
-    view: BaseEstimator, X: FloatArray, labels: Labels, folds: Sequence[Fold]
+    preprocessor: BaseEstimator, X: FloatArray, labels: Labels, folds: Sequence[Fold]
 ) -> tuple[FloatArray, FloatArray]:
     """Each AU's held-out LDA projection, and what the nearer class mean on it says of every AU.
 
@@ -117,5 +116,5 @@ def projections_across_aus(
     [projection, frame, AU].
     """
     shape = (1 + labels.shape[1], *labels.shape)
-    rows = pooled(partial(_project_fold, view, X, labels), folds, shape)
+    rows = pool(folds, parallel_map(partial(_project_fold, preprocessor, X, labels), folds), shape)
     return rows[0], rows[1:]

@@ -11,12 +11,13 @@ from itertools import product
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
-from aurepro.evaluation import Fold, mean_metric, subject_folds
+from aurepro.evaluation import Fold, mean_metric, pool, tuning_folds
 from aurepro.mlml.baselines import MLRGL, SMSE2, Baseline, MCPos, MLMLExact
 from aurepro.paper.cache import shared
-from aurepro.paper.mlml.experiments import Masks, pooled, without
-from aurepro.paper.mlml.features import Views, seen_through
+from aurepro.paper.mlml.experiments import Masks, training_labels
+from aurepro.paper.mlml.inputs import Preprocessors, preprocess
 from aurepro.runtime.arrays import FloatArray, Labels
 from aurepro.runtime.parallel import parallel_map
 
@@ -28,7 +29,7 @@ CANDIDATES: dict[str, list[Baseline]] = {
     "mc-pos": [MCPos(1e-5, lam) for lam in (0.003, 0.01, 0.03)] + [MCPos(1e-4, 0.1)],
     "mlml-exact": [MLMLExact(mu, nu) for mu, nu in SMOOTHING],
 }
-VIEWS = ("components", "everything")
+PREPROCESSORS = ("components", "everything")
 N_INNER_FOLDS = 4
 PRIOR_LABELS = 20  # an AU's frequency is pulled toward that of all AUs, as by this many labels
 
@@ -36,16 +37,10 @@ PRIOR_LABELS = 20  # an AU's frequency is pulled toward that of all AUs, as by t
 class Choice(NamedTuple):
     """What the inner folds prefer, and the mean F1 that it reached there."""
 
-    view: str
+    preprocessor: str
     model: Baseline
     thresholds: FloatArray
     inner_f1: float
-
-
-def inner_folds(groups: np.ndarray, seed: int) -> list[Fold]:
-    """Folds of a training set by its groups; by frames if it is all one group."""
-    several = len(set(groups)) > 1
-    return subject_folds(groups if several else np.arange(len(groups)), N_INNER_FOLDS, seed)
 
 
 def best_thresholds(scores: FloatArray, labels: Labels) -> tuple[FloatArray, float]:
@@ -70,42 +65,52 @@ def best_thresholds(scores: FloatArray, labels: Labels) -> tuple[FloatArray, flo
 
 def _choose_for_block(
     models: Sequence[Baseline],
-    views: Views,
+    preprocessors: Preprocessors,
     X: FloatArray,
     masks: Masks,
-    groups: np.ndarray,
+    keys: pd.DataFrame,
     seed: int,
     block: Fold,
 ) -> list[Choice]:
     others, _ = block
-    X, masks, folds = X[others], masks[:, others], inner_folds(groups[others], seed)
+    X, masks = X[others], masks[:, others]
+    folds = tuning_folds(keys.iloc[others], N_INNER_FOLDS, seed)
     tried: list[list[Choice]] = [[] for _ in masks]
-    for view in VIEWS:
-        prepared = models[0].prepare(seen_through(getattr(views, view), X, np.arange(len(X))))
+    for preprocessor in PREPROCESSORS:
+        prepared = models[0].prepare(
+            preprocess(getattr(preprocessors, preprocessor), X, np.arange(len(X)))
+        )
         for model, (labels, choices) in product(models, zip(masks, tried)):
-            scores = np.empty_like(labels)
-            for _, test in folds:
-                scores[test] = model.solve(prepared, without(labels, test))[0][test]
-            choices.append(Choice(view, model, *best_thresholds(scores, labels)))
+            parts = [
+                model.solve(prepared, training_labels(labels, train))[0][test]
+                for train, test in folds
+            ]
+            scores = pool(folds, parts, labels.shape)
+            choices.append(Choice(preprocessor, model, *best_thresholds(scores, labels)))
     return [max(choices, key=lambda choice: choice.inner_f1) for choices in tried]
 
 
 @shared
 def choose(
     models: Sequence[Baseline],
-    views: Views,
+    preprocessors: Preprocessors,
     X: FloatArray,
     masks: Masks,
     blocks: Sequence[Fold],
-    groups: np.ndarray,
+    keys: pd.DataFrame,
     seed: int,
 ) -> list[list[Choice]]:
-    """For each block and each mask, the best of one baseline's candidates on the other blocks."""
-    return parallel_map(partial(_choose_for_block, models, views, X, masks, groups, seed), blocks)
+    """For each block and each mask, the best of one baseline's candidates on the other blocks.
+
+    `keys` holds each frame's `subject` and `sequence`, by which the inner folds are made.
+    """
+    return parallel_map(
+        partial(_choose_for_block, models, preprocessors, X, masks, keys, seed), blocks
+    )
 
 
 def commonest(choices: list[list[Choice]]) -> str:
-    """The view and settings that were chosen most often over blocks and masks, in words."""
+    """The preprocessor and settings that were chosen most often over blocks and masks, in words."""
     counts = Counter(_describe(choice) for block in choices for choice in block)
     ((description, count),) = counts.most_common(1)
     return f"{description} ({count} of {counts.total()})"
@@ -114,12 +119,12 @@ def commonest(choices: list[list[Choice]]) -> str:
 def _describe(choice: Choice) -> str:
     settings = choice.model.get_params()
     tuned = [name for name in settings if name not in ("threshold", "tol", "max_iter")]
-    return ", ".join([choice.view, *(f"{name} {settings[name]:g}" for name in tuned)])
+    return ", ".join([choice.preprocessor, *(f"{name} {settings[name]:g}" for name in tuned)])
 
 
 def _fit_fold(
     choices: list[list[Choice]],
-    views: Views,
+    preprocessors: Preprocessors,
     X: FloatArray,
     masks: Masks,
     blocks: Sequence[Fold],
@@ -128,13 +133,15 @@ def _fit_fold(
     train, test = fold
     (chosen,) = (each for each, (_, held) in zip(choices, blocks) if np.isin(test, held).all())
     prepared = {
-        view: chosen[0].model.prepare(seen_through(getattr(views, view), X, train))
-        for view in {choice.view for choice in chosen}
+        preprocessor: chosen[0].model.prepare(
+            preprocess(getattr(preprocessors, preprocessor), X, train)
+        )
+        for preprocessor in {choice.preprocessor for choice in chosen}
     }
     scores = np.array(
         [
-            choice.model.solve(prepared[choice.view], labels)[0][test]
-            for choice, labels in zip(chosen, without(masks, test))
+            choice.model.solve(prepared[choice.preprocessor], labels)[0][test]
+            for choice, labels in zip(chosen, training_labels(masks, train))
         ]
     )
     return np.array([scores, scores > np.array([choice.thresholds for choice in chosen])[:, None]])
@@ -143,13 +150,13 @@ def _fit_fold(
 @shared
 def baseline_scores(
     choices: list[list[Choice]],
-    views: Views,
+    preprocessors: Preprocessors,
     X: FloatArray,
     masks: Masks,
     blocks: Sequence[Fold],
     folds: Sequence[Fold],
 ) -> tuple[FloatArray, FloatArray]:
     """The held-out scores and predictions, each shaped like `masks`, under each block's choice."""
-    run_fold = partial(_fit_fold, choices, views, X, masks, blocks)
-    scores, predicted = pooled(run_fold, folds, (2, *masks.shape))
+    run_fold = partial(_fit_fold, choices, preprocessors, X, masks, blocks)
+    scores, predicted = pool(folds, parallel_map(run_fold, folds), (2, *masks.shape))
     return scores, predicted

@@ -8,7 +8,7 @@ from aurepro.lrbn import LRBN, OccurrenceBN
 from aurepro.paper.lrbn import samples
 from aurepro.paper.lrbn.classifiers import classify, feature_map
 from aurepro.paper.lrbn.experiments import three_methods, within_database
-from aurepro.paper.lrbn.measurements import COSTS, RECIPES, Recipe, measure
+from aurepro.paper.lrbn.image_driven import COSTS, SVM_VARIANTS, SVMVariant, measure
 from aurepro.paper.lrbn.networks import infer
 from aurepro.paper.lrbn.samples import across_databases, common_expressions, paper_sample
 
@@ -19,7 +19,7 @@ EXPERIMENTS = [
     ("intensity", "bp4d"),
     ("intensity", "pain"),
 ]
-EVERYTHING = Recipe(balanced=True, ordinal=True, rbf=True, video=True)
+EVERYTHING = SVMVariant(balanced=True, ordinal=True, rbf=True, video=True)
 
 
 def few_subjects(name, n_subjects=7):
@@ -47,9 +47,9 @@ def scramble(sample, subjects):
 
 def outcome(sample, fold):
     """Each method's setting and predictions, and those of the SVMs that lost."""
-    recipes = [Recipe(), EVERYTHING]
-    fits = three_methods(sample, [fold], 3, 0, recipes)
-    fits["all SVMs"] = [measure(sample, [fold], [recipe], 0)[0] for recipe in recipes]
+    variants = [SVMVariant(), EVERYTHING]
+    fits = three_methods(sample, [fold], 3, 0, variants)
+    fits["all SVMs"] = [measure(sample, [fold], [variant], 0)[0] for variant in variants]
     return {method: [(f.setting, f.predicted.tolist()) for f in fits[method]] for method in fits}
 
 
@@ -104,7 +104,7 @@ def test_two_databases_keep_their_common_aus_points_and_expressions():
 @pytest.mark.parametrize(("name", "unit"), [("ckplus", "subject"), ("semaine", "sequence")])
 def test_inner_folds_divide_the_training_frames_and_split_no_one(name, unit):
     sample, (train, test) = first_fold("occurrence", name)
-    inner = measure(sample, [(train, test)], [Recipe()], 0)[0].inner
+    inner = measure(sample, [(train, test)], [SVMVariant()], 0)[0].inner
     assert sorted(np.concatenate([fold.test for fold in inner])) == list(train)
     for fold in inner:
         assert sorted([*fold.train, *fold.test]) == list(train)
@@ -113,7 +113,7 @@ def test_inner_folds_divide_the_training_frames_and_split_no_one(name, unit):
 
 def test_only_pains_training_frames_are_resampled():
     sample, (train, test) = first_fold("intensity", "pain")
-    fit = measure(sample, [(train, test)], [Recipe()], 0)[0]
+    fit = measure(sample, [(train, test)], [SVMVariant()], 0)[0]
     assert set(fit.train) < set(train)
     assert list(fit.test) == list(test)
     assert sorted(np.concatenate([fold.test for fold in fit.inner])) == list(train)
@@ -131,7 +131,7 @@ def test_the_choice_of_c_equals_plain_nested_cross_validation():
         features = feature_map(sample.features[rows], False, 0)(sample.features)
         return classify(features[rows], targets[rows], features, COSTS, [False] * 13, False)
 
-    (ours,) = measure(sample, [fold], [Recipe()], 0)
+    (ours,) = measure(sample, [fold], [SVMVariant()], 0)
     unseen = np.hstack([guess(each.train)[:, each.test] for each in ours.inner])
     rows = np.concatenate([each.test for each in ours.inner])
     scores = [mean_f1(sample.labels[rows], each[:, :-1]) for each in unseen]
@@ -142,17 +142,17 @@ def test_the_choice_of_c_equals_plain_nested_cross_validation():
         assert (guesses == np.c_[theirs[k, :, :-1], theirs[surest, :, -1]]).mean() > 0.999
 
 
-def test_each_fold_takes_the_recipe_with_the_best_inner_score():
+def test_each_fold_takes_the_variant_with_the_best_inner_score():
     sample, _ = first_fold("occurrence", "bp4d")
-    folds, recipes = subject_folds(sample.groups, 3), RECIPES["occurrence"]
-    alone = [[m.inner_score for m in measure(sample, folds, [each], 0)] for each in recipes]
-    assert [m.inner_score for m in measure(sample, folds, recipes, 0)] == list(np.max(alone, 0))
+    folds, variants = subject_folds(sample.groups, 3), SVM_VARIANTS["occurrence"]
+    alone = [[m.inner_score for m in measure(sample, folds, [each], 0)] for each in variants]
+    assert [m.inner_score for m in measure(sample, folds, variants, 0)] == list(np.max(alone, 0))
 
 
 @pytest.mark.parametrize("name", ["ckplus", "bp4d"])
 def test_the_network_predicts_as_one_fitted_by_hand_with_the_counts_that_it_reports(name):
     sample, (train, test) = first_fold("occurrence", name)
-    (svms,) = measure(sample, [(train, test)], RECIPES["occurrence"], 0)
+    (svms,) = measure(sample, [(train, test)], SVM_VARIANTS["occurrence"], 0)
     network = OccurrenceBN(LRBN(3, solver="gibbs", random_state=0))
     (fit,) = infer(network, sample, [svms], expression=True)
     counted = {"in-sample counts": svms.guesses, "out-of-fold counts": svms.out_of_fold}

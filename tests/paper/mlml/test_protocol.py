@@ -1,4 +1,4 @@
-"""No test or hidden label reaches a prediction, and each fold fits its own views."""
+"""No test or hidden label reaches a prediction, and each fold fits its own preprocessors."""
 
 import numpy as np
 import pandas as pd
@@ -19,26 +19,27 @@ from aurepro.paper.mlml.experiments import (
     projections_across_aus,
     scores_with_informed_lda,
 )
-from aurepro.paper.mlml.features import (
-    Views,
+from aurepro.paper.mlml.inputs import (
+    Preprocessors,
     frame_features,
-    histogram_views,
-    seen_through,
-    standardised_views,
+    histogram_preprocessors,
+    preprocess,
+    standardised_preprocessors,
     usable_frames,
     with_features,
 )
-from aurepro.paper.mlml.report import SPREAD, hardest_to_beat, masks_led, score_masks
+from aurepro.paper.mlml.summaries import SPREAD, hardest_to_beat, masks_led, score_masks
 from aurepro.paper.mlml.tuning import CANDIDATES, baseline_scores, best_thresholds, choose
 from aurepro.runtime.errors import InputError
 
 RNG = np.random.default_rng(0)
 SUBJECTS = np.repeat(list("abcdef"), 8)
+KEYS = pd.DataFrame({"subject": SUBJECTS, "sequence": "1"})
 X = RNG.normal(size=(48, 6)) * [1, 2, 3, 4, 5, 6]
 TRUTH = (X @ RNG.normal(size=(6, 4)) + RNG.normal(size=(48, 4)) > 1).astype(float)
 FOLDS, BLOCKS = subject_folds(SUBJECTS), subject_folds(SUBJECTS, 3)
 TESTED = SUBJECTS == "c"
-VIEWS = standardised_views()
+PREPROCESSORS = standardised_preprocessors()
 METHODS = ["cg-selected", "cg-all", "cut-selected", "cut-all", *CANDIDATES]
 
 
@@ -46,14 +47,18 @@ def masks_of(truth):
     return draw_masks(truth, 0.6, 2, seed=1)
 
 
-def held_out(method, masks, views=VIEWS):
+def held_out(method, masks, preprocessors=PREPROCESSORS):
     """A method's scores, and for a baseline also its predictions, as the notebooks get them."""
     if method in CANDIDATES:
-        choices = choose(CANDIDATES[method], views, X, masks, BLOCKS, SUBJECTS, 0)
-        return np.array(baseline_scores(choices, views, X, masks, BLOCKS, FOLDS))
+        choices = choose(CANDIDATES[method], preprocessors, X, masks, BLOCKS, KEYS, 0)
+        return np.array(baseline_scores(choices, preprocessors, X, masks, BLOCKS, FOLDS))
     solver, kind = method.split("-")
-    features, view = ("lda", views.original) if kind == "selected" else ("shared", views.components)
-    return mlml_scores(MLML(0.2, features=features, solver=solver), view, X, masks, FOLDS)
+    features, preprocessor = (
+        ("lda", preprocessors.original)
+        if kind == "selected"
+        else ("shared", preprocessors.components)
+    )
+    return mlml_scores(MLML(0.2, features=features, solver=solver), preprocessor, X, masks, FOLDS)
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -82,13 +87,13 @@ def test_masks_keep_their_share_and_differ_from_each_other():
 
 def test_the_informed_lda_sees_hidden_training_labels_but_not_the_test_subjects():
     def informed(truth, masks):
-        return scores_with_informed_lda(MLML(), VIEWS.original, X, truth, masks, FOLDS)
+        return scores_with_informed_lda(MLML(), PREPROCESSORS.original, X, truth, masks, FOLDS)
 
     masks, other = masks_of(TRUTH), np.where(TESTED[:, None], 1 - TRUTH, TRUTH)
     scores = informed(TRUTH, masks)
     np.testing.assert_array_equal(informed(other, masks_of(other))[:, TESTED], scores[:, TESTED])
-    assert not np.allclose(scores, mlml_scores(MLML(), VIEWS.original, X, masks, FOLDS))
-    honest = mlml_scores(MLML(), VIEWS.original, X, TRUTH[None], FOLDS)
+    assert not np.allclose(scores, mlml_scores(MLML(), PREPROCESSORS.original, X, masks, FOLDS))
+    honest = mlml_scores(MLML(), PREPROCESSORS.original, X, TRUTH[None], FOLDS)
     np.testing.assert_allclose(informed(TRUTH, TRUTH[None]), honest, atol=0.02)
 
 
@@ -105,22 +110,24 @@ class Spy(TransformerMixin, BaseEstimator):
 
 
 @pytest.mark.parametrize(("method", "splits"), [("cg-all", FOLDS), ("smse2", FOLDS + BLOCKS)])
-def test_views_are_fitted_to_training_subjects_only(method, splits):
+def test_preprocessors_are_fitted_to_training_subjects_only(method, splits):
     FITTED_ON.clear()
-    held_out(method, masks_of(TRUTH), Views(Spy(), Spy(), Spy()))
+    held_out(method, masks_of(TRUTH), Preprocessors(Spy(), Spy(), Spy()))
     assert set(FITTED_ON) == {frozenset(SUBJECTS[train]) for train, _ in splits}
 
 
-@pytest.mark.parametrize("view", [*standardised_views(), *histogram_views()])
-def test_a_test_frame_does_not_move_a_scaler_or_the_components(view):
+@pytest.mark.parametrize(
+    "preprocessor", [*standardised_preprocessors(), *histogram_preprocessors()]
+)
+def test_a_test_frame_does_not_move_a_scaler_or_the_components(preprocessor):
     train, moved = np.flatnonzero(~TESTED), np.where(TESTED[:, None], 100 * X, X)
-    expected = seen_through(view, X, train)[train]
-    np.testing.assert_array_equal(seen_through(view, moved, train)[train], expected)
+    expected = preprocess(preprocessor, X, train)[train]
+    np.testing.assert_array_equal(preprocess(preprocessor, moved, train)[train], expected)
 
 
 def test_the_components_are_the_fewest_that_keep_nine_tenths_of_the_variance():
     kept = np.cumsum(PCA().fit(X / X.std(axis=0)).explained_variance_ratio_)
-    n_components = seen_through(VIEWS.components, X, np.arange(len(X))).shape[1]
+    n_components = preprocess(PREPROCESSORS.components, X, np.arange(len(X))).shape[1]
     assert kept[n_components - 2] < 0.9 <= kept[n_components - 1]
 
 
@@ -138,7 +145,7 @@ def test_a_baseline_copes_with_no_provided_label():
 
 
 def test_projections_across_aus_are_nearest_centroids_of_the_training_fold():
-    projected, predicted = projections_across_aus(VIEWS.original, X, TRUTH, FOLDS)
+    projected, predicted = projections_across_aus(PREPROCESSORS.original, X, TRUTH, FOLDS)
     values = X @ lda_directions(X[~TESTED], TRUTH[~TESTED])
     expected = (values[TESTED] - values[~TESTED].mean(axis=0)) / values[~TESTED].std(axis=0)
     np.testing.assert_allclose(projected[TESTED], expected)
@@ -191,6 +198,8 @@ def test_a_claim_counts_the_masks_that_agree_with_it():
 def test_cg_selected_reaches_the_printed_f1_on_real_ckplus(real_data):
     frames = paper_frames("ckplus", load_database("ckplus", real_data))
     truth, folds = frames[MLML_AUS["ckplus"]].to_numpy(float), subject_folds(frames["subject"])
-    z = mlml_scores(MLML(), VIEWS.original, aligned_features(frames, "inner"), truth[None], folds)
+    z = mlml_scores(
+        MLML(), PREPROCESSORS.original, aligned_features(frames, "inner"), truth[None], folds
+    )
     assert (len(frames), len(folds)) == (327, 118)
     assert mean_metric("f1", truth, z[0] > 0) >= 0.744

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from aurepro.data.selection import balance, inner_groups
-from aurepro.evaluation import Fold, mean_metric, subject_folds
+from aurepro.data.selection import balance
+from aurepro.evaluation import Fold, mean_metric, tuning_folds
 from aurepro.paper.cache import shared
 from aurepro.paper.lrbn.classifiers import classify, feature_map
 from aurepro.paper.lrbn.samples import Sample
@@ -21,7 +21,7 @@ N_INNER_FOLDS = 5
 CRITERION = {"occurrence": "f1", "intensity": "icc"}
 
 
-class Recipe(NamedTuple):
+class SVMVariant(NamedTuple):
     """One reading of the paper's "SVMs". The default is the plainest."""
 
     balanced: bool = False
@@ -38,20 +38,20 @@ class Recipe(NamedTuple):
         return ", ".join(compress(words, self)) or "plain"
 
 
-RECIPES = {
-    "occurrence": [Recipe(), Recipe(balanced=True)],
+SVM_VARIANTS = {
+    "occurrence": [SVMVariant(), SVMVariant(balanced=True)],
     "intensity": [
-        Recipe(),
-        Recipe(balanced=True),
-        Recipe(balanced=True, ordinal=True),
-        Recipe(balanced=True, ordinal=True, rbf=True),
-        Recipe(balanced=True, ordinal=True, video=True),
-        Recipe(balanced=True, ordinal=True, rbf=True, video=True),
+        SVMVariant(),
+        SVMVariant(balanced=True),
+        SVMVariant(balanced=True, ordinal=True),
+        SVMVariant(balanced=True, ordinal=True, rbf=True),
+        SVMVariant(balanced=True, ordinal=True, video=True),
+        SVMVariant(balanced=True, ordinal=True, rbf=True, video=True),
     ],
 }
 
 
-class Measured(NamedTuple):
+class SVMFit(NamedTuple):
     """What SVMs fitted to one fold's training frames say of every frame of the sample."""
 
     train: IntArray
@@ -59,7 +59,7 @@ class Measured(NamedTuple):
     test: IntArray
     guesses: IntArray
     """A column per AU, and last the expression."""
-    inner: "Sequence[Measured]" = ()
+    inner: "Sequence[SVMFit]" = ()
     """The same for each inner fold, whose rows all belong to this fold's training subjects."""
     inner_score: float = np.nan
     setting: str = ""
@@ -79,62 +79,57 @@ class Measured(NamedTuple):
 
 
 def measure(
-    sample: Sample, folds: Sequence[Fold], recipes: Sequence[Recipe], seed: int
-) -> list[Measured]:
-    """Each fold's SVMs, with the recipe and the C that its inner folds prefer."""
-    by_recipe = [_measure_recipe(sample, folds, recipe, seed) for recipe in recipes]
-    return [max(fold, key=lambda each: each.inner_score) for fold in zip(*by_recipe)]
+    sample: Sample, folds: Sequence[Fold], variants: Sequence[SVMVariant], seed: int
+) -> list[SVMFit]:
+    """Each fold's SVMs, with the variant and the C that its inner folds prefer."""
+    by_variant = [_measure_variant(sample, folds, variant, seed) for variant in variants]
+    return [max(fold, key=lambda each: each.inner_score) for fold in zip(*by_variant)]
 
 
 @shared
-def _measure_recipe(
-    sample: Sample, folds: Sequence[Fold], recipe: Recipe, seed: int
-) -> list[Measured]:
-    return parallel_map(partial(_measure_fold, sample, recipe, seed), folds)
+def _measure_variant(
+    sample: Sample, folds: Sequence[Fold], variant: SVMVariant, seed: int
+) -> list[SVMFit]:
+    return parallel_map(partial(_measure_fold, sample, variant, seed), folds)
 
 
-def _measure_fold(sample: Sample, recipe: Recipe, seed: int, fold: Fold) -> Measured:
-    splits = _inner_folds(sample.keys, fold[0], seed)
-    trials = [_fit(sample, split, recipe, COSTS, seed) for split in splits]
+def _measure_fold(sample: Sample, variant: SVMVariant, seed: int, fold: Fold) -> SVMFit:
+    train, _ = fold
+    inner = tuning_folds(sample.keys.iloc[train], N_INNER_FOLDS, seed)
+    splits = [(train[fit], train[held]) for fit, held in inner]
+    trials = [_fit(sample, split, variant, COSTS, seed) for split in splits]
     rows = np.concatenate([test for _, test in splits])
     unseen = np.hstack([trial.guesses[:, trial.test] for trial in trials])
     # One C serves all AUs: a few dozen subjects are too few to choose one for each.
     scores = [mean_metric(CRITERION[sample.task], sample.labels[rows], g[:, :-1]) for g in unseen]
     hits = (unseen[..., -1] == sample.expression[rows]).sum(axis=1)
     chosen = [int(np.argmax(scores)), int(hits.argmax())]
-    return _keep(_fit(sample, fold, recipe, COSTS[chosen], seed), 0, 1)._replace(
+    return _keep(_fit(sample, fold, variant, COSTS[chosen], seed), 0, 1)._replace(
         inner=[_keep(trial, *chosen) for trial in trials],
         inner_score=max(scores),
-        setting=f"{recipe}, C = {COSTS[chosen[0]]}",
+        setting=f"{variant}, C = {COSTS[chosen[0]]}",
     )
 
 
-def _keep(trial: Measured, for_aus: int, for_expression: int) -> Measured:
+def _keep(trial: SVMFit, for_aus: int, for_expression: int) -> SVMFit:
     """Keep a trial's guesses at one cost for the AUs, and at one for the expression."""
     aus, expression = trial.guesses[for_aus, :, :-1], trial.guesses[for_expression, :, -1]
     return trial._replace(guesses=np.column_stack([aus, expression]))
 
 
-def _inner_folds(keys: pd.DataFrame, train: IntArray, seed: int) -> list[Fold]:
-    groups = inner_groups(keys.iloc[train])
-    if (groups == groups[0]).all():  # a single sequence, of which nothing can be held out
-        return [(train, train)]
-    return [(train[fit], train[held]) for fit, held in subject_folds(groups, N_INNER_FOLDS, seed)]
-
-
-def _fit(sample: Sample, fold: Fold, recipe: Recipe, costs: IntArray, seed: int) -> Measured:
+def _fit(sample: Sample, fold: Fold, variant: SVMVariant, costs: IntArray, seed: int) -> SVMFit:
     """A trial: its guesses have one more axis in front, for the costs."""
     rows, test = fold
-    pain = sample.database == "pain"
-    fit = rows[balance(sample.labels[rows], seed)] if pain else rows
+    fit = rows[balance(sample.labels[rows], seed)] if sample.spec.balance_training else rows
     parts = [(sample, fit)]
-    if recipe.video and sample.video is not None:
+    if variant.video and sample.video is not None:
         sequences = pd.MultiIndex.from_frame(sample.keys.iloc[rows].drop_duplicates())
         same = pd.MultiIndex.from_frame(sample.video.keys).isin(sequences)
         parts.append((sample.video, np.flatnonzero(same)))
     features = np.vstack([part.features[at] for part, at in parts])
     targets = np.vstack([np.c_[part.labels[at], part.expression[at]] for part, at in parts])
-    transform = feature_map(features, recipe.rbf, seed)
-    ordinal = [recipe.ordinal] * len(sample.aus) + [recipe.ordinal and pain]
+    transform = feature_map(features, variant.rbf, seed)
+    ordinal = [variant.ordinal] * len(sample.aus)
+    ordinal.append(variant.ordinal and sample.spec.expression_kind == "level")
     known, unseen = transform(features), transform(sample.features)
-    return Measured(fit, test, classify(known, targets, unseen, costs, ordinal, recipe.balanced))
+    return SVMFit(fit, test, classify(known, targets, unseen, costs, ordinal, variant.balanced))

@@ -1,4 +1,4 @@
-"""A frame's features, and the views of them that are fitted to each training fold."""
+"""A frame's features, and the preprocessors that are fitted to each training fold."""
 
 from typing import NamedTuple
 
@@ -8,6 +8,7 @@ from sklearn.decomposition import PCA
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
+from aurepro.data.databases import DATABASES
 from aurepro.data.detectors import feature_columns
 from aurepro.data.frames import landmark_columns
 from aurepro.data.selection import MLML_AUS, paper_frames
@@ -19,7 +20,7 @@ from aurepro.runtime.errors import InputError
 KEPT_VARIANCE = 0.9
 
 
-class Views(NamedTuple):
+class Preprocessors(NamedTuple):
     """Unfitted transformers, one for each way in which a method may see the features."""
 
     original: BaseEstimator
@@ -30,31 +31,32 @@ class Views(NamedTuple):
     """A baseline's other choice."""
 
 
-def standardised_views() -> Views:
+def standardised_preprocessors() -> Preprocessors:
     """For features in any units, such as the positions of landmarks."""
     components = make_pipeline(StandardScaler(), PCA(KEPT_VARIANCE))
-    return Views(StandardScaler(), components, StandardScaler())
+    return Preprocessors(StandardScaler(), components, StandardScaler())
 
 
-def histogram_views() -> Views:
+def histogram_preprocessors() -> Preprocessors:
     """For bins that share one unit: standardising would blow up those that are nearly empty.
 
     There are far more bins than frames, so `everything` is all the principal components.
     """
-    return Views(StandardScaler(with_std=False), PCA(KEPT_VARIANCE), PCA(svd_solver="full"))
+    return Preprocessors(StandardScaler(with_std=False), PCA(KEPT_VARIANCE), PCA(svd_solver="full"))
 
 
 def with_features(frames: pd.DataFrame) -> pd.DataFrame:
     """The frames that `frame_features` can describe; none in a table of labels alone."""
-    needed = (
-        ["image", *landmark_columns(frames)] if has_pictures(frames) else feature_columns(frames)
-    )
-    return frames.dropna(subset=needed) if needed else frames.iloc[:0]
+    if has_pictures(frames):
+        return frames.dropna(subset=["image", *landmark_columns(frames)])
+    if columns := feature_columns(frames):
+        return frames.dropna(subset=columns)
+    return frames.iloc[:0]
 
 
 def usable_frames(name: str, frames: pd.DataFrame | None) -> pd.DataFrame | None:
     """The paper's frames that have features; None without a subject to hold out and another."""
-    if frames is not None and name == "ckplus":  # it is described by its landmarks alone
+    if frames is not None and not DATABASES[name].uses_pictures:
         frames = frames.drop(columns="image", errors="ignore")
     if frames is None or with_features(frames).empty:
         return None
@@ -64,15 +66,15 @@ def usable_frames(name: str, frames: pd.DataFrame | None) -> pd.DataFrame | None
     return chosen if chosen["subject"].nunique() > 1 else None
 
 
-def frame_features(frames: pd.DataFrame) -> tuple[FloatArray, Views]:
-    """Features and their views: LBP (§4.3), else landmarks, else the table's other numbers."""
+def frame_features(frames: pd.DataFrame) -> tuple[FloatArray, Preprocessors]:
+    """Features and their preprocessors: LBP (§4.3), else landmarks, else any other numbers."""
     if has_pictures(frames):
-        return lbp_features(frames), histogram_views()
+        return lbp_features(frames), histogram_preprocessors()
     if landmark_columns(frames):
-        return aligned_features(frames, "inner"), standardised_views()
-    return frames[feature_columns(frames)].to_numpy(dtype=float), standardised_views()
+        return aligned_features(frames, "inner"), standardised_preprocessors()
+    return frames[feature_columns(frames)].to_numpy(dtype=float), standardised_preprocessors()
 
 
-def seen_through(view: BaseEstimator, X: FloatArray, train: IntArray) -> FloatArray:
-    """All frames through a view that is fitted to the training frames alone."""
-    return clone(view).fit(X[train]).transform(X)
+def preprocess(preprocessor: BaseEstimator, X: FloatArray, train: IntArray) -> FloatArray:
+    """All frames through a preprocessor that is fitted to the training frames alone."""
+    return clone(preprocessor).fit(X[train]).transform(X)

@@ -1,6 +1,7 @@
 """Experiments that several notebooks need are computed once."""
 
 import inspect
+import io
 import os
 import pickle
 import shutil
@@ -14,64 +15,84 @@ import numpy as np
 import pandas as pd
 from filelock import FileLock
 
-from aurepro.paper.fingerprints import code_digest
+from aurepro.paper.fingerprints import PAPERS, can_reach, code_digest, digest, versions
 
 P = ParamSpec("P")
 R = TypeVar("R")
 
+CODE_AT_IMPORT = {paper: code_digest(paper) for paper in PAPERS}
+VERSIONED = {"builtins", "copyreg", "functools", "numpy", "scipy", "pandas", "sklearn"}
+"""The modules whose code changes only with one of `versions()`."""
 
-def _content(value: Any) -> Any:
-    """An argument reduced to its values, so that equal arguments share a key.
 
-    A pickle would also depend on memory layout, and on which strings are the same object.
-    """
-    if isinstance(value, pd.DataFrame):
-        return list(value.columns), pd.util.hash_pandas_object(value).to_numpy()
-    if isinstance(value, pd.Series | pd.Index | pd.api.extensions.ExtensionArray):
-        return _content(np.asarray(value))
-    if isinstance(value, np.ndarray):
-        if value.dtype == object:
-            return value.shape, pd.util.hash_array(value.ravel())
-        return np.ascontiguousarray(value)
-    if isinstance(value, list | tuple):
-        return [_content(each) for each in value]
-    if isinstance(value, dict):
-        return [(key, _content(each)) for key, each in value.items()]
-    if hasattr(value, "get_params") and not isinstance(value, type):
-        return _content(type(value)), _content(vars(value))
-    if inspect.isclass(value) or inspect.isfunction(value):
-        if value.__module__ == "__main__":  # defined in a notebook, where it may be edited
-            return os.urandom(16)
-        return value.__qualname__, code_digest(f"import {value.__module__}")
-    return value
+class _KeyPickler(pickle.Pickler):
+    """Pickles equal arguments to equal bytes, and refuses code that no digest covers."""
+
+    def __init__(self, stream: io.BytesIO, paper: str) -> None:
+        super().__init__(stream)
+        self.paper = paper
+        self.fast = True  # or the bytes would depend on which equal parts are the same object
+
+    def persistent_id(self, value: Any) -> Any:
+        """What stands for a value whose own pickle would depend on its layout in memory."""
+        if isinstance(value, pd.DataFrame):
+            return [(name, column.to_numpy()) for name, column in value.reset_index().items()]
+        if isinstance(value, np.ndarray) and value.dtype == object:
+            return value.tolist()
+        if isinstance(value, np.ndarray):
+            return joblib.hash(np.ascontiguousarray(value))
+        # An object is pickled with its class, so this sees an estimator however deep it lies.
+        module = getattr(value, "__module__", None) if callable(value) else None
+        if not module or module.partition(".")[0] in VERSIONED or can_reach(self.paper, module):
+            return None
+        raise pickle.PicklingError(f"{module} may be edited at any time.")
+
+
+def _key(paper: str, arguments: dict[str, Any]) -> str | None:
+    """A digest of a call's arguments; None if the call's result must not be kept."""
+    if code_digest(paper) != CODE_AT_IMPORT[paper]:  # old code may be running, or reloaded code
+        return None
+    stream = io.BytesIO()
+    try:
+        _KeyPickler(stream, paper).dump(arguments)
+    except (pickle.PicklingError, AttributeError, TypeError, ValueError, RecursionError):
+        return None
+    return digest([stream.getvalue()])
 
 
 def shared(function: Callable[P, R]) -> Callable[P, R]:
-    """Keep a pure function's results on disk, keyed on its arguments and the code that it reaches.
+    """Keep the results of one of a paper's pure functions on disk, until code or libraries change.
 
     The folder is `AUREPRO_CACHE`, which `aurepro reproduce` sets, or else `.cache/aurepro`. A
-    notebook that needs what another is computing waits for it.
+    notebook that needs what another is computing waits for it. A call that involves a user's own
+    code, such as their estimator, is always computed afresh.
     """
-    # Taken at import: the digest must describe the code that runs, even if the file changes later.
-    code = code_digest(f"import {function.__module__}")
+    paper = function.__module__.removeprefix("aurepro.paper.").partition(".")[0]
+    if not function.__module__.startswith("aurepro.paper.") or paper not in PAPERS:
+        return function
 
     @wraps(function)
     def cached(*args: P.args, **kwargs: P.kwargs) -> R:
+        def compute() -> R:
+            return function(*args, **kwargs)
+
         call = inspect.signature(function).bind(*args, **kwargs)
         call.apply_defaults()
-        root = Path(os.environ.get("AUREPRO_CACHE", ".cache/aurepro"))
-        folder = root / f"{function.__module__}.{function.__name__}" / code
-        folder.mkdir(parents=True, exist_ok=True)
-        for outdated in set(folder.parent.iterdir()) - {folder}:
-            shutil.rmtree(outdated, ignore_errors=True)
-        path = folder / joblib.hash(_content(dict(call.arguments)))
-        with FileLock(path.with_suffix(".lock")):
-            if path.exists():
-                return pickle.loads(path.read_bytes())
-            result = function(*args, **kwargs)
-            partial = path.with_suffix(".partial")
-            partial.write_bytes(pickle.dumps(result))
-            partial.replace(path)
-            return result
+        key = _key(paper, call.arguments)
+        if key is None:
+            return compute()
+        entry = _folder(paper) / digest([function.__module__, function.__name__, key])
+        with FileLock(entry.with_suffix(".lock")):
+            return joblib.Memory(entry, verbose=0).cache(compute)()
 
     return cached
+
+
+def _folder(paper: str) -> Path:
+    """Where today's code keeps a paper's results. Those of earlier code are deleted."""
+    root = Path(os.environ.get("AUREPRO_CACHE", ".cache/aurepro"))
+    folder = root / f"aurepro.paper.{paper}" / digest([CODE_AT_IMPORT[paper], repr(versions())])
+    folder.mkdir(parents=True, exist_ok=True)
+    for outdated in set(folder.parent.iterdir()) - {folder}:
+        shutil.rmtree(outdated, ignore_errors=True)
+    return folder

@@ -18,13 +18,18 @@ TEX_SYMBOLS = str.maketrans(
 )
 
 
+def _as_text(value: object) -> str:
+    if pd.isna(value):
+        return ""
+    return f"{value:.4g}" if isinstance(value, float) else str(value)
+
+
 def flatten(table: pd.DataFrame) -> tuple[pd.DataFrame, int]:
     """Any table as text under one row of headings, and how many of its columns name the rows."""
     n_labels = 0 if isinstance(table.index, pd.RangeIndex) else table.index.nlevels
     names = [name or "" for name in table.index.names][:n_labels]
     heads = [" ".join(map(str, head)) if isinstance(head, tuple) else str(head) for head in table]
-    text = table.map(lambda x: "" if pd.isna(x) else f"{x:.4g}" if isinstance(x, float) else str(x))
-    text = text.set_axis(range(len(heads)), axis=1).reset_index(drop=not n_labels)
+    text = table.map(_as_text).set_axis(range(len(heads)), axis=1).reset_index(drop=not n_labels)
     return text.astype(str).set_axis([*names, *heads], axis=1), n_labels
 
 

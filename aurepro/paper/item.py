@@ -11,13 +11,13 @@ import pandas as pd
 
 from aurepro.data.databases import database_files, load_database
 from aurepro.data.frames import tracked
+from aurepro.evaluation import Estimate
 from aurepro.paper import formats, scorecard
+from aurepro.paper.fingerprints import imported_own_code
 from aurepro.runtime.errors import InputError
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-    from aurepro.evaluation import Estimate
 
 ROMAN = ("I", "II", "III", "IV", "V", "VI", "VII", "VIII", "IX")
 
@@ -36,7 +36,19 @@ def _show(markdown: str | None = None, png: bytes | None = None) -> None:
 
 
 class Item:
-    """Collects a notebook's numbers, shows its results, and writes them under `out` if given."""
+    """Collects a notebook's numbers, shows its results, and writes them under `out` if given.
+
+    Parameters
+    ----------
+    name : str
+        The item, such as `lrbn/table_2`. It decides which printed numbers stand beside ours.
+    data : path or "simulated"
+        A folder of databases. Simulated results are stamped, and never compared with the paper's.
+    out : path or None
+        A folder to write tables and figures to. None only shows them.
+    seed : int
+        The notebook's seed.
+    """
 
     def __init__(self, name: str, data: str | Path, out: str | Path | None, seed: int = 0) -> None:
         from aurepro.plots.theme import use_theme
@@ -65,16 +77,24 @@ class Item:
     def record(
         self, scores: pd.DataFrame, database: str, method: str = "", setting: float | None = None
     ) -> None:
-        """Keep rows of `metric, au, value` and, if there is an interval, `low, high`."""
+        """Keep rows of `metric, au, value` and, if there is an interval, `low, high`.
+
+        Parameters
+        ----------
+        scores : DataFrame
+            The rows, as from `evaluation.score`.
+        database, method : str
+            As in `scorecard.csv`, such as `ckplus` and `model-based`.
+        setting : float or None
+            The share of the labels that was given.
+        """
         share = "" if setting is None else str(float(setting))
         rows = scores.reindex(columns=["metric", "au", "value", "low", "high"])
         for metric, au, *values in rows.itertuples(index=False):
             self._rows[database, method, share, metric, au] = tuple(values)
 
     def _compared(self) -> pd.DataFrame:
-        types = dict.fromkeys(scorecard.KEY, str) | dict.fromkeys(
-            ["measured", "low", "high"], float
-        )
+        types = dict.fromkeys(scorecard.KEY, str) | {"measured": float, "low": float, "high": float}
         rows = pd.DataFrame([key + row for key, row in self._rows.items()], columns=list(types))
         return scorecard.compare(self.name, rows.astype(types), self.simulated)
 
@@ -90,7 +110,24 @@ class Item:
         scale: float = 1,
         where: Mapping[str, Any] | None = None,
     ) -> pd.DataFrame:
-        """The scorecard's rows that match `where`, as a table of text with the printed lines."""
+        """The scorecard's rows that match `where`, as a table of text with the printed lines.
+
+        Parameters
+        ----------
+        rows, columns : sequence of str
+            The scorecard's columns that run down and across, such as `method` and `au`.
+        digits : int
+            The decimals to show.
+        scale : float
+            100 shows percentages.
+        where : dict or None
+            For some of the scorecard's columns, the value or the values to keep.
+
+        Returns
+        -------
+        DataFrame
+            Text, for `Item.table`.
+        """
         return scorecard.lay_out(self._compared(), rows, columns, digits, scale, where or {})
 
     def table(
@@ -101,7 +138,9 @@ class Item:
 
         text, n_labels = formats.flatten(table)
         title = self._title(extra)
-        notes = [f"{formats.STAMP}."] * self.simulated + [note] * bool(note)
+        notes = [note] if note else []
+        if self.simulated:
+            notes.insert(0, f"{formats.STAMP}.")
         markdown = formats.as_markdown(text, title, notes)
         self._save(extra, "csv", formats.as_csv(text, self.simulated).encode())
         self._save(extra, "md", markdown.encode())
@@ -135,9 +174,14 @@ class Item:
         self.figure(figure)
         self.finding(f"No data: this needs {needed}.")
 
-    def claim(self, claim: str, gain: "Estimate") -> None:
+    def claim(self, claim: str, gain: Estimate) -> None:
         """Judge one of the paper's claims by a paired gain that is positive where it holds."""
-        outcome = "Held" if gain.low > 0 else "Contradicted" if gain.high < 0 else "Not shown"
+        if gain.low > 0:
+            outcome = "Held"
+        elif gain.high < 0:
+            outcome = "Contradicted"
+        else:
+            outcome = "Not shown"
         numbers = f"{gain.value:+.3f}, 95% interval {gain.low:+.3f} to {gain.high:+.3f}"
         self._verdict[claim] = f"**{outcome}:** {claim} ({numbers})."
 
@@ -152,14 +196,18 @@ class Item:
         rows = compared.loc[compared["in_paper"], scorecard.COLUMNS]
         counts = rows["status"].value_counts()
         tally = ", ".join(f"{count} *{status}*" for status, count in sorted(counts.items()))
-        verdict = [f"Against the printed numbers: {tally}."] * bool(tally)
-        verdict = [*self._verdict.values(), *verdict] or ["An illustration: no number to compare."]
+        verdict = list(self._verdict.values())
         if self.simulated:
             verdict = ["Simulated data: no verdict on the paper."]
+        elif tally:
+            verdict.append(f"Against the printed numbers: {tally}.")
+        elif not verdict:
+            verdict = ["An illustration: no number to compare."]
         _show("\n".join(f"- {line}" for line in verdict))
         summary = {
             "verdict": verdict,
             "databases": sorted(self._databases),
+            "own_code": imported_own_code(),
             "rows": rows.to_csv(index=False, header=False, float_format="%.6g").splitlines(),
         }
         self._save("", "json", json.dumps(summary).encode())
@@ -169,6 +217,7 @@ class Item:
 
     def _save(self, extra: str, suffix: str, content: bytes) -> None:
         if self.out is not None:
-            path = Path(self.out) / f"{self.name}{'_' * bool(extra)}{extra}.{suffix}"
+            stem = f"{self.name}_{extra}" if extra else self.name
+            path = Path(self.out) / f"{stem}.{suffix}"
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(content)

@@ -92,7 +92,7 @@ def lay_out(
     for name, wanted in where.items():
         kind = float if name == "setting" else str
         compared = compared[compared[name].isin([str(kind(x)) for x in np.atleast_1d(wanted)])]
-    ranks = compared[[*rows, *columns]].apply(_ranks).to_numpy().tolist() if len(compared) else []
+    ranks = list(zip(*(_ranks(compared[name]) for name in [*rows, *columns])))
     cells: dict[tuple[str, ...], dict[tuple[str, ...], str]] = {}
     order = {}
     for rank, row in sorted(zip(ranks, compared.itertuples()), key=lambda pair: pair[0]):

@@ -40,3 +40,10 @@ def test_the_committed_gallery_is_whole_credited_and_at_the_default_settings():
         assert all((GALLERY / name).is_file() for name in record["files"])
     gallery = (GALLERY / "README.md").read_text(encoding="utf-8")
     assert "**Outdated:**" not in gallery and "partial third-party copies" in gallery
+
+
+def test_the_committed_gallery_was_built_by_todays_notebooks_and_code(real_data):
+    """Only those who have the real data can mend this, by `make reproduce DATA=...`."""
+    built = json.loads((GALLERY / "provenance.json").read_bytes())["items"]
+    notebooks = find_notebooks(NOTEBOOKS)
+    assert [each.name for each in notebooks if built[each.name]["code"] != each.fingerprint] == []

@@ -94,6 +94,15 @@ def test_only_what_is_outdated_is_rebuilt(project, run):
 
 
 @pytest.mark.slow
+def test_an_edit_to_ones_own_module_changes_the_next_result(project, run):
+    write_notebook("lrbn/table_1", "from mine import factor" + COUNT)
+    for factor in (2, 30):
+        (project / "mine.py").write_text(f"factor = {factor}")
+        assert "1 built" in run()
+        assert measured() == [factor]
+
+
+@pytest.mark.slow
 def test_a_failure_is_named_and_the_others_finish(project, run):
     write_notebook("mlml/figure_1", "1 / 0")
     assert "FAILED mlml/figure_1: ZeroDivisionError: division by zero" in run(status=1)

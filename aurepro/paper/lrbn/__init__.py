@@ -1,1 +1,1 @@
-"""The experiments of Wang, Hao and Ji (2019): samples, SVM measurements, networks."""
+"""The experiments of Wang, Hao and Ji (2019): samples, the image-driven SVMs, networks."""

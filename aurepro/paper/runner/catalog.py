@@ -2,14 +2,13 @@
 
 import ast
 import json
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from aurepro.paper.fingerprints import code_digest, digest
+from aurepro.paper.fingerprints import PAPERS, code_digest, digest
 from aurepro.paper.scorecard import PRINTED
 from aurepro.runtime.errors import InputError
 
@@ -27,6 +26,10 @@ class Notebook:
             return json.loads(self.path.read_bytes())["cells"]
         except (ValueError, KeyError) as error:
             raise InputError(f"{self.path} is not a notebook: {error}") from None
+
+    @property
+    def paper(self) -> str:
+        return self.name.partition("/")[0]
 
     @property
     def title(self) -> str:
@@ -47,14 +50,10 @@ class Notebook:
 
     @cached_property
     def fingerprint(self) -> str:
-        """A digest of its cells, of the code that they reach, and of its paper's numbers."""
+        """A digest of its cells and of its paper's code and numbers, whatever the libraries."""
         text = "\n".join("".join(cell["source"]) for cell in self._cells)
-        # Only the imports are parsed: a cell may hold a magic, or a slip that its run will report.
-        imports = re.findall(
-            r"\b(?:from aurepro[\w.]* import (?:\([^)]*\)|.+)|import aurepro.*)", text
-        )
-        printed = PRINTED / f"{self.name.partition('/')[0]}.csv"
-        return digest([text, code_digest("\n".join(imports)), printed.read_bytes()])
+        printed = (PRINTED / f"{self.paper}.csv").read_text(encoding="utf-8")
+        return digest([text, code_digest(self.paper), printed])
 
     def parameters(self, changes: dict[str, Any]) -> dict[str, Any]:
         """Its defaults, with those of the changes that it knows."""
@@ -85,7 +84,7 @@ def find_notebooks(root: Path) -> list[Notebook]:
     """Every paper notebook: by paper, tables before figures."""
     return [
         Notebook(f"{paper}/{path.stem}", path)
-        for paper in ("lrbn", "mlml")
+        for paper in PAPERS
         for kind in ("table", "figure")
         for path in sorted((root / paper).glob(f"{kind}_[1-9].ipynb"))
     ]
@@ -93,7 +92,7 @@ def find_notebooks(root: Path) -> list[Notebook]:
 
 def select(notebooks: list[Notebook], only: Sequence[str]) -> list[Notebook]:
     """The notebooks that `--only` names, by item or by paper; all of them without it."""
-    names = {each.name: {each.name, each.name.partition("/")[0]} for each in notebooks}
+    names = {each.name: {each.name, each.paper} for each in notebooks}
     for wanted in only:
         if not any(wanted in each for each in names.values()):
             raise InputError(f"--only {wanted}: unknown item. Choose from {', '.join(names)}.")

@@ -9,11 +9,11 @@ from typing import Any
 from tqdm import tqdm
 
 from aurepro.data.databases import DATABASES, database_files
-from aurepro.paper.fingerprints import code_digest, files_digest
+from aurepro.paper.fingerprints import files_digest
 from aurepro.paper.runner.catalog import Notebook, find_notebooks, parse_changes, select
 from aurepro.paper.runner.results import Results, check_folder
 from aurepro.runtime.errors import InputError
-from aurepro.runtime.locations import NOTEBOOKS
+from aurepro.runtime.locations import NOTEBOOKS, PACKAGE
 from aurepro.runtime.outputs import locked, staged
 
 FIGURES = Path("figures")
@@ -22,7 +22,7 @@ FIGURES = Path("figures")
 def describe_databases(data: Path | None) -> dict[str, Any]:
     """A digest and the size of each database; None for one that is absent."""
     if data is None:
-        simulator = code_digest("import aurepro.data.simulator")
+        simulator = files_digest(list(PACKAGE.glob("data/simulator/*.py")), PACKAGE)
         return {name: {"simulated": True, "digest": simulator} for name in DATABASES}
     files = {name: database_files(name, data) for name in DATABASES}
     if not any(files.values()):
@@ -30,16 +30,12 @@ def describe_databases(data: Path | None) -> dict[str, Any]:
             f"{data} holds no database. It needs at least one of {', '.join(DATABASES)}, each as "
             "a folder in its publisher's layout or as a frame table such as bp4d.csv."
         )
-    return {
-        name: {
-            "digest": files_digest(paths, data),
-            "files": len(paths),
-            "bytes": sum(path.stat().st_size for path in paths),
-        }
-        if paths
-        else None
-        for name, paths in files.items()
-    }
+    described: dict[str, Any] = dict.fromkeys(files)
+    for name, paths in files.items():
+        if paths:
+            content, size = files_digest(paths, data), sum(path.stat().st_size for path in paths)
+            described[name] = {"digest": content, "files": len(paths), "bytes": size}
+    return described
 
 
 def reproduce(
@@ -124,11 +120,13 @@ def _build(
             else:
                 results.failed.add(notebook.name)
                 kept = results.failed_copy(notebook)
-                status = max(status, _report(notebook, error, runs[position].executed, kept))
+                status = max(
+                    status, _announce_failure(notebook, error, runs[position].executed, kept)
+                )
     return status
 
 
-def _report(notebook: Notebook, error: BaseException, executed: Path, kept: Path) -> int:
+def _announce_failure(notebook: Notebook, error: BaseException, executed: Path, kept: Path) -> int:
     """Name a failed notebook and its error, keep its executed copy, and give the exit status."""
     kind = getattr(error, "ename", type(error).__name__)
     message = getattr(error, "evalue", str(error))

@@ -68,6 +68,7 @@ class Results:
         return (
             record is not None
             and record["code"] == code
+            and record["versions"] == versions()
             and all(self.databases[name] == then for name, then in record["databases"].items())
             and record["rows"] == digest(self.rows.get(notebook.name, []))
             and all(
@@ -77,8 +78,10 @@ class Results:
         )
 
     def needs_run(self, notebook: Notebook, parameters: dict[str, Any]) -> bool:
+        """Whether to build an item. One that imports a user's own module is built every time."""
         return not (
             self.is_current(notebook)
+            and not self.items[notebook.name]["own_code"]
             and self.items[notebook.name]["parameters"] == parameters
             and (self.out / "executed" / f"{notebook.name}.ipynb").is_file()
         )
@@ -102,6 +105,7 @@ class Results:
             "parameters": parameters,
             "databases": {name: self.databases[name] for name in summary["databases"]},
             "code": notebook.fingerprint,
+            "own_code": summary["own_code"],
             "versions": versions(),
             "rows": digest(summary["rows"]),
             "files": files,
@@ -159,8 +163,9 @@ class Results:
         """The folder's own account of its data, as long as it names these very databases."""
         path = self.out / "SOURCES.md"
         text = path.read_text(encoding="utf-8").strip() if path.is_file() else ""
-        describes = all(each["digest"] in text for each in self.databases.values() if each)
-        return [text] * describes
+        if all(each["digest"] in text for each in self.databases.values() if each):
+            return [text]
+        return []
 
     def _entry(self, notebook: Notebook) -> list[str]:
         record, parts = self.items[notebook.name], []

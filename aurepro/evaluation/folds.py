@@ -109,7 +109,9 @@ def _blocks_of_time(n_frames: int) -> Split:
     blocks, position = place * N_BLOCKS // n_frames, (place + 0.5) * N_BLOCKS / n_frames - 0.5
     # An AU that lasts across a block's edge would be remembered, so half a block is left unused
     # on either side.
-    folds = [(place[np.abs(position - k) > 1], place[blocks == k]) for k in range(N_BLOCKS)]
+    folds: list[Fold] = [
+        (place[np.abs(position - k) > 1], place[blocks == k]) for k in range(N_BLOCKS)
+    ]
     return Split("blocks", blocks, folds)
 
 

@@ -1,6 +1,5 @@
 """The network of §III (Eqs. 1 to 5), and the mixture of 2^H products of Bernoullis that it is."""
 
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -71,12 +70,9 @@ class Network(NamedTuple):
         return (rng.random(present.shape) < present).astype(np.int64)
 
 
-@cache
 def all_states(n_nodes: int) -> FloatArray:
     """Every state of some binary nodes, a row each. Node i is bit i of the row's number."""
-    states = binary_digits(np.arange(2**n_nodes), n_nodes).astype(float)
-    states.flags.writeable = False
-    return states
+    return binary_digits(np.arange(2**n_nodes), n_nodes).astype(float)
 
 
 def _products(tables: FloatArray) -> FloatArray:

@@ -40,8 +40,11 @@ def label_nodes(labels: ArrayLike, name: str, highest: int = 1) -> Nodes:
     """Check and convert in a single pass, since reading the input is most of a look-up's cost."""
     matrix = as_matrix(labels, name).astype(np.float64, copy=False)
     out = np.empty(matrix.shape, np.uint8)
-    n_wrong = in_blocks(lambda r: _encode(matrix[r].ravel(), highest, out[r].ravel()), *out.shape)
-    if any(n_wrong):
+
+    def fill(rows: slice) -> int:
+        return _encode(matrix[rows].ravel(), highest, out[rows].ravel())
+
+    if any(in_blocks(fill, len(out), out.shape[1])):
         check_labels(matrix, name, highest=highest)  # finds the cell, and raises
     return out
 

@@ -32,15 +32,6 @@ def training_labels(labels: FloatArray, train: IntArray) -> FloatArray:
     return provided
 
 
-def _fit_fold(
-    model: MLML, preprocessor: BaseEstimator, X: FloatArray, masks: Masks, fold: Fold
-) -> FloatArray:
-    train, test = fold
-    features = preprocess(preprocessor, X, train)
-    provided = training_labels(masks, train)
-    return np.array([clone(model).fit(features, Y).scores_[test] for Y in provided])
-
-
 @shared
 def mlml_scores(
     model: MLML, preprocessor: BaseEstimator, X: FloatArray, masks: Masks, folds: Sequence[Fold]
@@ -49,27 +40,13 @@ def mlml_scores(
 
     A fold's test frames are in the graph with no labels, and `preprocessor` is fitted without them.
     """
-    run_fold = partial(_fit_fold, model, preprocessor, X, masks)
+
+    def run_fold(fold: Fold) -> list[FloatArray]:
+        train, test = fold
+        features = preprocess(preprocessor, X, train)
+        return [clone(model).fit(features, Y).scores_[test] for Y in training_labels(masks, train)]
+
     return pool(folds, parallel_map(run_fold, folds), masks.shape)
-
-
-def _fit_fold_with_informed_lda(
-    model: MLML,
-    preprocessor: BaseEstimator,
-    X: FloatArray,
-    labels: Labels,
-    masks: Masks,
-    fold: Fold,
-) -> FloatArray:
-    train, test = fold
-    features = preprocess(preprocessor, X, train)
-    frames = FrameSet(features, model.n_neighbors)
-    directions = lda_directions(features, training_labels(labels, train))
-    problems = (
-        build_problem(frames, Y, directions, model.beta, model.gamma, model.n_class_neighbors)
-        for Y in training_labels(masks, train)
-    )
-    return np.array([solve(problem, model.solver).scores[test] for problem in problems])
 
 
 @shared
@@ -85,7 +62,18 @@ def scores_with_informed_lda(
 
     This is for the study of the flat curve only: it does not measure learning from fewer labels.
     """
-    run_fold = partial(_fit_fold_with_informed_lda, model, preprocessor, X, labels, masks)
+
+    def run_fold(fold: Fold) -> list[FloatArray]:
+        train, test = fold
+        features = preprocess(preprocessor, X, train)
+        frames = FrameSet(features, model.n_neighbors)
+        directions = lda_directions(features, training_labels(labels, train))
+        problems = (
+            build_problem(frames, Y, directions, model.beta, model.gamma, model.n_class_neighbors)
+            for Y in training_labels(masks, train)
+        )
+        return [solve(problem, model.solver).scores[test] for problem in problems]
+
     return pool(folds, parallel_map(run_fold, folds), masks.shape)
 
 

@@ -6,7 +6,6 @@ is made on the provided labels of the other blocks alone.
 
 from collections import Counter
 from collections.abc import Sequence
-from functools import partial
 from itertools import product
 from typing import NamedTuple
 
@@ -63,33 +62,6 @@ def best_thresholds(scores: FloatArray, labels: Labels) -> tuple[FloatArray, flo
     return candidates[f1.argmax()], float(f1.max())
 
 
-def _choose_for_block(
-    models: Sequence[Baseline],
-    preprocessors: Preprocessors,
-    X: FloatArray,
-    masks: Masks,
-    keys: pd.DataFrame,
-    seed: int,
-    block: Fold,
-) -> list[Choice]:
-    others, _ = block
-    X, masks = X[others], masks[:, others]
-    folds = tuning_folds(keys.iloc[others], N_INNER_FOLDS, seed)
-    tried: list[list[Choice]] = [[] for _ in masks]
-    for preprocessor in PREPROCESSORS:
-        prepared = models[0].prepare(
-            preprocess(getattr(preprocessors, preprocessor), X, np.arange(len(X)))
-        )
-        for model, (labels, choices) in product(models, zip(masks, tried)):
-            parts = [
-                model.solve(prepared, training_labels(labels, train))[0][test]
-                for train, test in folds
-            ]
-            scores = pool(folds, parts, labels.shape)
-            choices.append(Choice(preprocessor, model, *best_thresholds(scores, labels)))
-    return [max(choices, key=lambda choice: choice.inner_f1) for choices in tried]
-
-
 @shared
 def choose(
     models: Sequence[Baseline],
@@ -104,9 +76,24 @@ def choose(
 
     `keys` holds each frame's `subject` and `sequence`, by which the inner folds are made.
     """
-    return parallel_map(
-        partial(_choose_for_block, models, preprocessors, X, masks, keys, seed), blocks
-    )
+
+    def run_block(block: Fold) -> list[Choice]:
+        others, _ = block
+        folds = tuning_folds(keys.iloc[others], N_INNER_FOLDS, seed)
+        tried: list[list[Choice]] = [[] for _ in masks]
+        for name in PREPROCESSORS:
+            features = preprocess(getattr(preprocessors, name), X[others], np.arange(len(others)))
+            prepared = models[0].prepare(features)
+            for model, (labels, choices) in product(models, zip(masks[:, others], tried)):
+                parts = [
+                    model.solve(prepared, training_labels(labels, train))[0][test]
+                    for train, test in folds
+                ]
+                scores = pool(folds, parts, labels.shape)
+                choices.append(Choice(name, model, *best_thresholds(scores, labels)))
+        return [max(choices, key=lambda choice: choice.inner_f1) for choices in tried]
+
+    return parallel_map(run_block, blocks)
 
 
 def commonest(choices: list[list[Choice]]) -> str:
@@ -122,31 +109,6 @@ def _describe(choice: Choice) -> str:
     return ", ".join([choice.preprocessor, *(f"{name} {settings[name]:g}" for name in tuned)])
 
 
-def _fit_fold(
-    choices: list[list[Choice]],
-    preprocessors: Preprocessors,
-    X: FloatArray,
-    masks: Masks,
-    blocks: Sequence[Fold],
-    fold: Fold,
-) -> FloatArray:
-    train, test = fold
-    (chosen,) = (each for each, (_, held) in zip(choices, blocks) if np.isin(test, held).all())
-    prepared = {
-        preprocessor: chosen[0].model.prepare(
-            preprocess(getattr(preprocessors, preprocessor), X, train)
-        )
-        for preprocessor in {choice.preprocessor for choice in chosen}
-    }
-    scores = np.array(
-        [
-            choice.model.solve(prepared[choice.preprocessor], labels)[0][test]
-            for choice, labels in zip(chosen, training_labels(masks, train))
-        ]
-    )
-    return np.array([scores, scores > np.array([choice.thresholds for choice in chosen])[:, None]])
-
-
 @shared
 def baseline_scores(
     choices: list[list[Choice]],
@@ -157,6 +119,19 @@ def baseline_scores(
     folds: Sequence[Fold],
 ) -> tuple[FloatArray, FloatArray]:
     """The held-out scores and predictions, each shaped like `masks`, under each block's choice."""
-    run_fold = partial(_fit_fold, choices, preprocessors, X, masks, blocks)
+
+    def run_fold(fold: Fold) -> FloatArray:
+        train, test = fold
+        (chosen,) = (each for each, (_, held) in zip(choices, blocks) if np.isin(test, held).all())
+        prepared = {
+            name: chosen[0].model.prepare(preprocess(getattr(preprocessors, name), X, train))
+            for name in {choice.preprocessor for choice in chosen}
+        }
+        scores = [
+            choice.model.solve(prepared[choice.preprocessor], labels)[0][test]
+            for choice, labels in zip(chosen, training_labels(masks, train))
+        ]
+        return np.array([scores, [z > choice.thresholds for z, choice in zip(scores, chosen)]])
+
     scores, predicted = pool(folds, parallel_map(run_fold, folds), (2, *masks.shape))
     return scores, predicted

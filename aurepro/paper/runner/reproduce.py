@@ -13,7 +13,7 @@ from aurepro.paper.fingerprints import files_digest
 from aurepro.paper.runner.catalog import Notebook, find_notebooks, parse_changes, select
 from aurepro.paper.runner.results import Results, check_folder
 from aurepro.runtime.errors import InputError
-from aurepro.runtime.locations import NOTEBOOKS, PACKAGE
+from aurepro.runtime.locations import NOTEBOOKS
 from aurepro.runtime.outputs import locked, staged
 
 FIGURES = Path("figures")
@@ -21,9 +21,8 @@ FIGURES = Path("figures")
 
 def describe_databases(data: Path | None) -> dict[str, Any]:
     """A digest and the size of each database; None for one that is absent."""
-    if data is None:
-        simulator = files_digest(list(PACKAGE.glob("data/simulator/*.py")), PACKAGE)
-        return {name: {"simulated": True, "digest": simulator} for name in DATABASES}
+    if data is None:  # the simulator is code, which each notebook's fingerprint covers
+        return {name: {"simulated": True} for name in DATABASES}
     files = {name: database_files(name, data) for name in DATABASES}
     if not any(files.values()):
         raise InputError(

@@ -163,7 +163,8 @@ class Results:
         """The folder's own account of its data, as long as it names these very databases."""
         path = self.out / "SOURCES.md"
         text = path.read_text(encoding="utf-8").strip() if path.is_file() else ""
-        if all(each["digest"] in text for each in self.databases.values() if each):
+        present = [each for each in self.databases.values() if each]
+        if self.kind == "real" and all(each["digest"] in text for each in present):
             return [text]
         return []
 

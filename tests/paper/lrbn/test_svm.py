@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from sklearn.kernel_approximation import Nystroem
 from sklearn.svm import LinearSVC
 
 from aurepro.paper.lrbn import svm
@@ -88,3 +89,17 @@ def test_the_kernel_learns_what_no_line_can():
         return (classify(features[:300], outside[:300], *rest) == outside[300:]).mean()
 
     assert accuracy(rbf=False) < 0.7 and accuracy(rbf=True) > 0.95
+
+
+def test_the_kernels_features_are_scikit_learns_but_for_a_rotation_even_with_repeated_frames():
+    rng = np.random.default_rng(0)
+    frames = rng.normal(size=(120, 20))[rng.integers(120, size=400)]
+
+    def scaled(rows):
+        return (rows - rows.mean(axis=0)) / np.sqrt(rows.var(axis=0).sum())
+
+    theirs = scaled(
+        Nystroem(gamma=0.5, n_components=150, random_state=3).fit_transform(scaled(frames))
+    )
+    ours = feature_map(frames, True, 3)(frames)[:, :-1]
+    np.testing.assert_allclose(ours @ ours.T, theirs @ theirs.T, atol=1e-7)

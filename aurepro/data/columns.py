@@ -6,7 +6,16 @@ from functools import lru_cache
 
 import pandas as pd
 
-from aurepro.data.frames import TIME, detector_columns, landmark_columns
+from aurepro.data.frames import (
+    DETECTED,
+    INTENSITY,
+    PROBABILITY,
+    SCORE,
+    TIME,
+    au_column,
+    detector_columns,
+    landmark_columns,
+)
 from aurepro.facs import AU_NAMES
 
 # The first spelling that a header holds is the column; a second one is ignored.
@@ -29,12 +38,7 @@ _BOOKKEEPING = re.compile(
     r"|code|expected"  # in code_next.csv, which may lie among the measurements
     r"|(.*_)?(time|timestamp|timecode|seconds|sec|ms|onset|offset)(_.*)?"
 )
-_SUFFIXES = {"": "", "int": "_intensity", "prob": "_probability", "r": "_score", "c": "_detected"}
-# Where these detectors write `AU12` or `AU12_intensity`, they mean their guess, not a code.
-_GUESSES = {
-    "py-feat": {"": "_probability"},
-    "LibreFace": {"": "_detected", "_intensity": "_score"},
-}
+_ABBREVIATIONS = {"int": INTENSITY, "prob": PROBABILITY, "r": SCORE, "c": DETECTED}
 
 
 @lru_cache(maxsize=2**14)
@@ -56,7 +60,18 @@ def is_feature(name: object) -> bool:
 
 
 def feature_columns(table: pd.DataFrame) -> list[str]:
-    """Landmarks and detector columns; with neither, the numbers that are no key, code or time."""
+    """The columns of a frame table that a method may learn from.
+
+    Parameters
+    ----------
+    table : DataFrame
+        A frame table.
+
+    Returns
+    -------
+    list of str
+        Landmarks and detector columns; with neither, the numbers that are no key, code or time.
+    """
     known = landmark_columns(table) + detector_columns(table)
     return known or [name for name in table.select_dtypes("number") if is_feature(name)]
 
@@ -67,32 +82,16 @@ def time_columns(names: Sequence[str]) -> list[str]:
 
 
 @lru_cache(maxsize=16)
-def detector_of(header: tuple[str, ...]) -> str:
-    """The detector that writes such a header, or "" for any other table."""
-    names = {plain(name) for name in header}
-    if names & {"facerectx", "facescore"} or {"input", "approx_time"} <= names:
-        return "py-feat"
-    if any(re.fullmatch(r"au\d+_[rc]", name) for name in names) or {"success", "x_0"} <= names:
-        return "OpenFace"
-    marked = names & {"frame_idx", "facial_expression"} and "x_0" not in names
-    if marked and any(name.startswith("au_") for name in names):
-        return "LibreFace"
-    return ""
-
-
-@lru_cache(maxsize=16)
-def canonical_names(header: tuple[str, ...], detector: str = "") -> tuple[str, ...]:
+def canonical_names(header: tuple[str, ...]) -> tuple[str, ...]:
     """Each column's name in a frame table. A name that means nothing to us stays as it is."""
     plains = [plain(name) for name in header]
     meanings = {}
     for meaning, spellings in SPELLINGS.items():
         meanings[next((name for name in spellings if name in plains), meaning.lower())] = meaning
-    if detector == "py-feat":
-        meanings["neutral"] = "neutral_probability"
     millimetres = _has_millimetres(header)
     return tuple(
         meanings.get(name)
-        or _au_name(written, detector)
+        or _au_name(written)
         or _point_name(name, millimetres and written.strip()[:1].isupper())
         or written.strip()
         for written, name in zip(header, plains)
@@ -110,11 +109,12 @@ def _point_name(name: str, in_millimetres: bool) -> str | None:
     return f"{match[1]}_{int(match[2])}" if match and not in_millimetres else None
 
 
-def _au_name(written: str, detector: str) -> str | None:
+def _au_name(written: str) -> str | None:
     """`AU01`, `au 1` and `AU1 inner brow raiser` are AU1; a remark in brackets says nothing."""
     if not (match := _AU.fullmatch(plain(re.sub(r"\(.*\)", "", written)))):
         return None
     au = f"AU{match[1]}"
     rest = (match[2] or "").removeprefix(plain(AU_NAMES.get(au, ""))).lstrip("_")
-    suffix = _SUFFIXES.get(rest, f"_{rest}")
-    return au + _GUESSES.get(detector, {}).get(suffix, suffix)
+    if rest in _ABBREVIATIONS:
+        return au_column(au, _ABBREVIATIONS[rest])
+    return f"{au}_{rest}" if rest else au

@@ -8,8 +8,11 @@ from unicodedata import normalize
 import numpy as np
 import pandas as pd
 
-from aurepro.data.codes import merge_repeats
-from aurepro.data.files.handmade import as_text, checked_codes, checked_measurements
+from aurepro.data.codes.sheets import merge_repeats, read_sheet
+from aurepro.data.codes.subjects import subject_cells
+from aurepro.data.detectors.reading import checked_frames
+from aurepro.data.files.notation import as_text
+from aurepro.data.files.opening import FrameSource
 from aurepro.data.frames import KEY, code_columns
 from aurepro.runtime.arrays import BoolArray, IntArray
 from aurepro.runtime.errors import InputError
@@ -35,9 +38,26 @@ def join_codes(
     subjects: pd.DataFrame | None = None,
     name: str = "codes",
 ) -> Joined:
-    """Join by whichever of subject, sequence and frame the sheet has. Errors call it `name`."""
+    """Put codes beside their frames, by whichever of subject, sequence and frame the sheet has.
+
+    Parameters
+    ----------
+    measurements : DataFrame
+        A frame table.
+    codes : DataFrame
+        A coding sheet.
+    subjects : DataFrame, optional
+        The `subject` of each `sequence`, for the frames that name none.
+    name : str
+        What errors call the sheet.
+
+    Returns
+    -------
+    Joined
+        The frames and their codes, both with the index of `measurements`.
+    """
     frames = name_subjects(measurements, subjects)
-    sheet = checked_codes(codes, name)
+    sheet = read_sheet(FrameSource(codes, name)).reset_index(drop=True)
     aus = code_columns(sheet)
     for key in {"subject", "sequence"} & set(sheet):
         sheet[key] = _as_measured(sheet[key], frames[key])
@@ -63,12 +83,26 @@ def join_codes(
 
 
 def name_subjects(frames: pd.DataFrame, subjects: pd.DataFrame | None = None) -> pd.DataFrame:
-    """The frames with all of their key, and with `subjects` filling in the subjects not known."""
-    frames = checked_measurements(frames)
+    """Check a frame table, and fill in the subjects that it does not know.
+
+    Parameters
+    ----------
+    frames : DataFrame
+        A frame table.
+    subjects : DataFrame, optional
+        The `subject` of each `sequence`.
+
+    Returns
+    -------
+    DataFrame
+        The same rows, with all of their key. `subject` is "" where it is still not known.
+    """
+    frames = checked_frames(frames)
     if (frames["subject"] == "").any():
         frames = _fill_subjects(frames, frames[KEY[:2]], None)
         if subjects is not None:
-            pairs = subjects[KEY[:2]].apply(as_text)
+            table = subject_cells(FrameSource(subjects, "The subjects table"))
+            pairs = pd.DataFrame(table.keys(required=()))
             pairs["sequence"] = _as_measured(pairs["sequence"], frames["sequence"])
             if not pairs["sequence"].isin(frames["sequence"].unique()).any():
                 raise _no_match(frames, pairs, ["sequence"], "the subjects table")

@@ -116,7 +116,7 @@ def test_other_misses_are_listed(measured, written, misses):
         (sheet(sequence=["a"], frame=1, AU1=np.nan), "holds no code"),
         (sheet(subject=["p", "q"], sequence="a", frame=[1, 2]), "two subjects, p and q"),
         (sheet(subject=["p", ""], sequence=["a", "b"], frame=1), "b has codes and no subject"),
-        (pd.DataFrame({"AU1": [1] * 10}), "needs a frame column"),
+        (pd.DataFrame({"AU1": [1] * 10}), "has no frame column"),
     ],
 )
 def test_codes_that_cannot_be_joined_are_refused(codes, message):

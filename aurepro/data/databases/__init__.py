@@ -8,7 +8,7 @@ import pandas as pd
 from aurepro.data.databases import bp4d, ckplus, pain, semaine
 from aurepro.data.databases.publishers import Files, find_files
 from aurepro.data.databases.spec import Database
-from aurepro.data.files.tables import read_frame_table
+from aurepro.data.files import read_frame_table
 from aurepro.data.frames import landmark_columns
 from aurepro.runtime.arrays import check_choice
 from aurepro.runtime.errors import InputError

@@ -1,7 +1,12 @@
-"""What programs measured: files of OpenFace, py-feat and LibreFace, and frame tables."""
+"""What programs measured.
 
-from aurepro.data.detectors.file import MeasurementFile, read_file, sequences_in
-from aurepro.data.detectors.folders import combine, feature_columns, find_files, read_measurements
+`folders` finds the files and `reading` reads each, through the adapter of the detector that wrote
+it. A new detector is a subclass of `adapter.Adapter`, listed in `reading.ADAPTERS`.
+"""
+
+from aurepro.data.columns import feature_columns
+from aurepro.data.detectors.folders import combine, find_files, read_measurements
+from aurepro.data.detectors.reading import MeasurementFile, read_file, sequences_in
 
 __all__ = [
     "MeasurementFile",

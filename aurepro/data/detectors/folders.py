@@ -2,40 +2,57 @@
 
 from collections.abc import Collection, Iterable
 from contextlib import suppress
+from os import PathLike
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from aurepro.data.columns import feature_columns as feature_columns
-from aurepro.data.detectors.file import TABLE_ENDING, MeasurementFile, open_file, read_file
-from aurepro.data.files.sources import NoHeader, too_many_frames
+from aurepro.data.detectors.generic import AnyNumbers
+from aurepro.data.detectors.reading import TABLE_ENDING, MeasurementFile, open_file, read_file
+from aurepro.data.files.opening import NoHeader, TableLike, too_many_frames
 from aurepro.data.frames import KEY, MAX_FRAMES
 from aurepro.runtime.errors import InputError
 from aurepro.runtime.parallel import parallel_map
 
 
-def read_measurements(*paths: Path | str) -> pd.DataFrame:
-    """One frame table from files of measurements, or from folders of them.
+def read_measurements(*paths: TableLike) -> pd.DataFrame:
+    """One frame table from what a face detector measured.
 
-    A detector's AU columns become `AU12_score` (an intensity), `AU12_probability` and
-    `AU12_detected`. A frame with no face, or with several, is one row of NaN measurements.
+    Parameters
+    ----------
+    *paths : Path, str or DataFrame
+        Files of OpenFace, py-feat or LibreFace, frame tables, or folders of them. A DataFrame is
+        read as its file would be, but has no file name to name its sequence by.
+
+    Returns
+    -------
+    DataFrame
+        A row per frame: `subject`, `sequence`, `frame`, `time` in seconds if any file has it, and
+        the measurements. A detector's AU columns become `AU12_score` (an intensity),
+        `AU12_probability` and `AU12_detected`. A frame with no face, or with several, is one row
+        of NaN measurements.
     """
-    files, _ = find_files(map(Path, paths))
+    files, _ = find_files(paths)
     return combine(files, [part.frames for part in parallel_map(read_file, files)])
 
 
 def find_files(
-    paths: Iterable[Path], others: Collection[Path] = ()
+    paths: Iterable[TableLike], others: Collection[Path] = ()
 ) -> tuple[list[MeasurementFile], list[Path]]:
     """The files of measurements among and under `paths`, and the tables there that are none.
 
     `others` are files known to serve another purpose, such as the coding sheet.
     """
-    files: dict[Path, MeasurementFile] = {}
+    files: dict[Path | int, MeasurementFile] = {}
     skipped: list[Path] = []
     for path in paths:
-        found, rest = _search(path, others) if path.is_dir() else ([open_file(path)], [])
+        if not isinstance(path, str | PathLike):
+            files[id(path)] = open_file(path)
+            continue
+        found, rest = (
+            _search(Path(path), others) if Path(path).is_dir() else ([open_file(path)], [])
+        )
         skipped += rest
         for file in found:
             files.setdefault(file.path.resolve(), file)
@@ -91,9 +108,9 @@ def _search(folder: Path, others: Collection[Path]) -> tuple[list[MeasurementFil
     if not files:
         raise InputError(f"{folder} holds no CSV, TSV or xlsx file of measurements.")
     # A coding sheet can pass for LibreFace's, and any table with a number for features.
-    vague = [file for file in files if file.kind in ("features", "LibreFace")]
+    vague = [file for file in files if file.adapter.resembles_sheet]
     sheets = [file for file in vague if file.path.resolve() in others]
     files = [file for file in files if file not in sheets] or files
-    files = [file for file in files if file.kind != "features"] or files
+    files = [file for file in files if not isinstance(file.adapter, AnyNumbers)] or files
     accounted = others | {file.path.resolve() for file in files}
     return files, [path for path in paths if path.resolve() not in accounted]

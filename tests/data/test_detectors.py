@@ -2,10 +2,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from aurepro.data.detectors import folders as measurements
-from aurepro.data.detectors.file import open_file, read_file
-from aurepro.data.detectors.folders import feature_columns, find_files, read_measurements
-from aurepro.data.files import cells, sources
+from aurepro.data.columns import feature_columns
+from aurepro.data.detectors import find_files, folders, read_file, read_measurements
+from aurepro.data.detectors.reading import open_file
+from aurepro.data.files import checking, opening
 from aurepro.data.frames import KEY, landmark_names
 from aurepro.runtime.errors import InputError
 
@@ -54,6 +54,59 @@ def test_openface_gives_pixels_and_renamed_aus(save):
     assert list(frames["AU1_score"]) == [0.5, 1, 1.5, 2]
 
 
+@pytest.mark.parametrize(
+    ("columns", "expected"),
+    [
+        ({"Time": [0, 0.5, None]}, [0, 0.5, np.nan]),
+        ({"time": ["0,5", "1,5", "NA"], "timestamp": 7}, [0.5, 1.5, np.nan]),
+        ({"time": "00:00:01", "timestamp": [0, 1, 2]}, [0, 1, 2]),
+        ({"time": pd.date_range("2020-01-01", periods=3)}, None),
+        ({"time": pd.to_timedelta([0, 1, 2], "s")}, None),
+        ({"timestamp": 1.7e9}, None),
+        ({"approx_time": [0, 1, 2]}, None),
+        ({"timestamp": 0, "AU01_r": 1}, None),
+    ],
+)
+@pytest.mark.parametrize("saved", [True, False])
+def test_only_plain_seconds_become_the_time(save, saved, columns, expected):
+    table = pd.DataFrame({"frame": [1, 2, 3], "e1": 0.5} | columns)
+    frames = read_measurements(save(table) if saved else table)
+    assert len(feature_columns(frames)) == 1
+    if expected is None:
+        assert "time" not in frames
+    else:
+        np.testing.assert_array_equal(frames["time"], np.array(expected, float), strict=True)
+
+
+def test_the_time_is_unknown_in_a_file_that_has_none(save):
+    frames = read_measurements(
+        save(openface(1).drop(columns="timestamp"), "a.csv"), save(openface(1))
+    )
+    np.testing.assert_array_equal(frames["time"], [np.nan, 0.04])
+
+
+def test_two_times_that_disagree_do_not_stop_a_file(save):
+    assert list(read_measurements(save("frame,time,time,e1\n1,0.5,noon,2\n"))["time"]) == [0.5]
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        openface(6, frame=[1, 2, 3, 4, 4, 5], success=[1, 0, 1, 1, 1, 1]),
+        openface(x_5=["1.5", "2", "NA", "4"], AU12=["A", None, "0", "3"]),
+        pyfeat(input=["a.mp4", "a.mp4", "b.mp4", "b.mp4"], frame=[0, 1, 0, 1]),
+        pd.DataFrame({"frame_idx": [0, 1], "au_12": [0, 1], "au_12_intensity": [0.5, 2]}),
+        pd.DataFrame({"Video": 7, "frame": [1, 2, None], 0: [0.5, 1, None], "note": "fine"}),
+    ],
+)
+def test_a_dataframe_reads_as_its_file_does_and_stays_as_it_was(save, table):
+    before, expected = table.copy(), read_measurements(save(table, sep=";"))
+    expected["sequence"] = expected["sequence"].replace("clip", "")
+    pd.testing.assert_frame_equal(read_measurements(table), expected)
+    pd.testing.assert_frame_equal(read_measurements(expected), expected, check_like=True)
+    pd.testing.assert_frame_equal(table, before)
+
+
 def test_millimetres_alone_are_no_landmarks(save):
     frames = read_measurements(save(openface().drop(columns=POINTS)))
     assert feature_columns(frames) == ["AU1_detected", "AU1_score"]
@@ -72,8 +125,8 @@ def test_millimetres_alone_are_no_landmarks(save):
 )
 def test_a_file_reads_the_same_however_it_was_saved(save, resave, monkeypatch):
     clean = read_measurements(save(openface(40)))
-    monkeypatch.setattr(sources, "BLOCK_BYTES", 20_000)
-    monkeypatch.setattr(sources, "BATCH_CELLS", 2_000)
+    monkeypatch.setattr(opening, "BLOCK_BYTES", 20_000)
+    monkeypatch.setattr(opening, "CHUNK_CELLS", 2_000)
     pd.testing.assert_frame_equal(read_measurements(save(resave(openface(40)))), clean)
 
 
@@ -189,13 +242,13 @@ def test_a_bad_file_is_refused_with_its_place_and_cause(save, table, message):
 
 
 def test_a_row_number_holds_deep_in_a_file(save, monkeypatch):
-    monkeypatch.setattr(sources, "BLOCK_BYTES", 10_000)
+    monkeypatch.setattr(opening, "BLOCK_BYTES", 10_000)
     lines = openface(100, x_5=[1] * 99 + ["oops"]).to_csv(index=False).replace("\n", "\n\n")
     with pytest.raises(InputError, match="row 203, column x_5"):
         read_measurements(save("Title\n\n" + lines))
 
 
-@pytest.mark.parametrize("module", [sources, cells, measurements])
+@pytest.mark.parametrize("module", [opening, checking, folders])
 def test_too_many_frames_are_refused(save, monkeypatch, module):
     monkeypatch.setattr(module, "MAX_FRAMES", 20)
     with pytest.raises(InputError, match="the most that a table may hold"):

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from aurepro.data.files.tables import read_frame_table
+from aurepro.data.files import read_frame_table
 from aurepro.data.frames import landmark_names
 from aurepro.runtime.errors import InputError
 
@@ -15,6 +15,7 @@ def table():
         "subject": ["007", "NA", "1e3"],
         "sequence": "a",
         "frame": [1, 2, 3],
+        "time": [0, np.nan, 0.08],
         "expression": ["happiness", None, "pain"],
         "neutral": [1, 0, 0],
         "AU1": [0, 1, np.nan],

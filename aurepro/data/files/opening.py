@@ -1,4 +1,4 @@
-"""From a CSV, TSV or xlsx file, as people save them, to its header and its cells as text."""
+"""From a CSV, TSV or xlsx file as people save them, or a DataFrame, to its header and cells."""
 
 import csv
 import gzip
@@ -9,25 +9,28 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import islice
+from os import PathLike
 from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
 from aurepro.data.columns import canonical_names, is_known
+from aurepro.data.files.notation import as_text
 from aurepro.data.frames import KEY, MAX_FRAMES
-from aurepro.runtime.arrays import IntArray
 from aurepro.runtime.errors import InputError
 
 DELIMITERS = ",;\t"
 HEAD_ROWS = 60
-BATCH_CELLS = 500_000
+CHUNK_CELLS = 500_000
 BLOCK_BYTES = 2**21
 
-Batch = tuple[IntArray, list[pa.Array]]
-"""The file's own numbers of some rows, and those rows' cells, an array per column."""
+TableLike = Path | str | pd.DataFrame
+Chunk = tuple[pd.Index, dict[int, pa.Array]]
+"""What some rows are called in their source, and their cells by the place of the column."""
 
 
 class NoHeader(InputError):
@@ -35,7 +38,7 @@ class NoHeader(InputError):
 
 
 @dataclass(frozen=True)
-class Source:
+class FileSource:
     """A file whose header has been found."""
 
     path: Path
@@ -43,6 +46,10 @@ class Source:
     header_row: int
     delimiter: str = ""
     worksheet: str = ""
+
+    @property
+    def name(self) -> str:
+        return str(self.path)
 
     def rows(self) -> Iterator[tuple[int, list[str]]]:
         """The rows under the header that are not empty, numbered as a spreadsheet shows them."""
@@ -67,12 +74,12 @@ class Source:
                 file, delimiter=self.delimiter, skipinitialspace=True, strict=True
             )
 
-    def batches(self, columns: list[int], typed: bool) -> Iterator[Batch]:
+    def chunks(self, columns: list[int], typed: bool) -> Iterator[Chunk]:
         """Some columns, row by row. Rows `typed` by a person may stop before their empty cells."""
         width, names = len(self.header), canonical_names(self.header)
         n_keys = next((index for index, name in enumerate(names) if name not in KEY), width)
         rows = self.rows()
-        while batch := list(islice(rows, BATCH_CELLS // width + 1)):
+        while batch := list(islice(rows, CHUNK_CELLS // width + 1)):
             for number, row in batch:
                 harmless = typed and not n_keys < len(row) <= max(columns)
                 if (len(row) < width and not harmless) or "".join(row[width:]).strip():
@@ -81,10 +88,10 @@ class Source:
                         f"{len(row)}. It is cut short or shifted: give it one cell per column."
                     )
                 row.extend([""] * (width - len(row)))
-            cells = [pa.array([row[column] for _, row in batch], pa.string()) for column in columns]
-            yield np.array([number for number, _ in batch]), cells
+            cells = {c: pa.array([row[c] for _, row in batch], pa.string()) for c in columns}
+            yield pd.Index([number for number, _ in batch]), cells
 
-    def fast_batches(self, columns: list[int], floats: list[int]) -> Iterator[Batch]:
+    def fast_chunks(self, columns: list[int], floats: Iterable[int]) -> Iterator[Chunk]:
         """The same from whole rows, with `floats` as numbers; all else raises `ArrowInvalid`."""
         names = [str(index) for index in range(len(self.header))]
         types = dict.fromkeys((names[column] for column in columns), pa.string())
@@ -105,11 +112,60 @@ class Source:
             )
             first = self.header_row + 1
             for batch in reader:
-                yield np.arange(first, first + len(batch)), batch.columns
+                yield pd.RangeIndex(first, first + len(batch)), dict(zip(columns, batch.columns))
                 first += len(batch)
 
 
-def open_source(path: Path) -> Source:
+class FrameSource:
+    """A DataFrame, which errors call `name`. Its rows go by its index."""
+
+    def __init__(self, table: pd.DataFrame, name: str) -> None:
+        if not isinstance(table, pd.DataFrame):
+            raise InputError(
+                f"{name} must be a DataFrame, as read_measurements and read_codes return."
+            )
+        self.table, self.name, self.header = table, name, tuple(map(str, table.columns))
+
+    def rows(self) -> Iterator[tuple[Any, list[str]]]:
+        """The rows as text."""
+        for label, *row in self.table.itertuples(name=None):
+            yield label, ["" if cell is None else str(cell) for cell in row]
+
+    def chunk(self, columns: list[int]) -> Chunk:
+        """Some columns. Ids become text; other numbers, and dates, do not."""
+        names, cells = canonical_names(self.header), {}
+        for place in columns:
+            values = self.table.iloc[:, place]
+            if names[place] in KEY[:2]:
+                column = pa.array(as_text(values), pa.string())
+            elif values.dtype.kind in "biufmM":
+                column = pa.array(values)
+            else:
+                column = pa.array(as_text(values).str.strip(), pa.string())
+            cells[place] = (
+                column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
+            )
+        return self.table.index, cells
+
+    def numeric_columns(self, places: dict[str, int]) -> pd.DataFrame:
+        """Those of some columns that hold numbers, as float32. Any that are so are not copied."""
+        kinds = [dtype.kind for dtype in self.table.dtypes]
+        places = {name: place for name, place in places.items() if kinds[place] in "iuf"}
+        numbers = self.table.iloc[:, list(places.values())].set_axis(list(places), axis=1)
+        return numbers.reset_index(drop=True).astype(np.float32)
+
+
+Source = FileSource | FrameSource
+
+
+def open_source(table: TableLike, name: str = "The table") -> Source:
+    """A file or a DataFrame, ready to be read. Errors call a DataFrame `name`."""
+    if isinstance(table, str | PathLike):
+        return _open_file(Path(table))
+    return FrameSource(table, name)
+
+
+def _open_file(path: Path) -> FileSource:
     """Find a file's header: the row near the top that holds most names that we know."""
     with _reading(path):
         if path.suffix.lower() in (".xlsx", ".xlsm"):
@@ -124,7 +180,7 @@ def open_source(path: Path) -> Source:
         for delimiter in DELIMITERS:
             rows = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
             score, number, header = _likeliest_header(rows)
-            found.append((score, Source(path, header, number, delimiter=delimiter)))
+            found.append((score, FileSource(path, header, number, delimiter=delimiter)))
             if score > 2:
                 break
         score, source = max(found, key=lambda pair: pair[0])
@@ -164,7 +220,7 @@ def _as_header(row: tuple[str, ...]) -> tuple[int, bool, tuple[str, ...]]:
     return len(known) + has_frame, has_frame and (len(known) > 1 or len(row) > 8), row
 
 
-def _open_worksheet(path: Path) -> Source:
+def _open_worksheet(path: Path) -> FileSource:
     with closing(_open_workbook(path)) as workbook:
         heads = {
             sheet.title: _likeliest_header(islice(_worksheet_rows(sheet), HEAD_ROWS))
@@ -181,10 +237,10 @@ def _open_worksheet(path: Path) -> Source:
             "Put all rows on one worksheet, with a sequence column."
         )
     [(title, (_, number, header))] = tables.items()
-    return Source(path, header, number, worksheet=title)
+    return FileSource(path, header, number, worksheet=title)
 
 
-def _refuse_too_long(source: Source) -> None:
+def _refuse_too_long(source: FileSource) -> None:
     """Count the lines of a file that is large enough to pass the limit, before parsing any."""
     if source.path.stat().st_size > MAX_FRAMES * len(source.header) and not _is_gzip(source.path):
         lines = 0

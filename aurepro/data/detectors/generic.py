@@ -1,0 +1,53 @@
+"""Tables of no detector that we know: a frame table, or any numbers with a frame column."""
+
+from collections.abc import Sequence
+from itertools import islice
+
+import numpy as np
+
+from aurepro.data.columns import is_feature
+from aurepro.data.detectors.adapter import Adapter
+from aurepro.data.files.notation import MISSING, to_number
+from aurepro.data.files.opening import NoHeader, Source
+from aurepro.data.frames import MAX_COLUMNS, detector_columns
+
+SAMPLE_ROWS = 50
+
+
+class FrameTable(Adapter):
+    name = "frame table"
+
+    def wrote(self, header: tuple[str, ...]) -> bool:
+        names = self.names(header)
+        return {"x_40", "y_40"} <= set(names) or bool(detector_columns(names))
+
+    def measurement_columns(self, source: Source, names: Sequence[str]) -> list[str]:
+        columns = super().measurement_columns(source, names)
+        if "frame" not in names:
+            raise NoHeader(
+                f"{source.name} has no frame column. Measurements need one, to be joined by."
+            )
+        return columns or _numeric_columns(source, names)
+
+
+class AnyNumbers(FrameTable):
+    name = "features"
+    resembles_sheet = True
+
+    def wrote(self, header: tuple[str, ...]) -> bool:
+        return True
+
+
+def _numeric_columns(source: Source, names: Sequence[str]) -> list[str]:
+    """The possible features whose first cells are mostly numbers."""
+    places = [index for index, name in enumerate(names) if is_feature(name)]
+    if not places or len(places) > 2 * MAX_COLUMNS:
+        return [names[index] for index in places]
+    rows = ([cell.strip().casefold() for cell in row] for _, row in source.rows())
+    rows = (row for row in rows if len(row) > places[-1])
+    filled = (row for row in rows if any(row[index] not in MISSING for index in places))
+    votes = dict.fromkeys(places, 0)
+    for row in islice(filled, SAMPLE_ROWS):
+        for index in (index for index in places if row[index] not in MISSING):
+            votes[index] += -1 if np.isnan(to_number(row[index])) else 2
+    return list(dict.fromkeys(names[index] for index in places if votes[index] > 0))

@@ -8,7 +8,6 @@ import pandas as pd
 
 from aurepro.data.columns import canonical_names
 from aurepro.data.files.checking import CheckedTable
-from aurepro.data.files.frame_table import layout_in
 from aurepro.data.files.opening import Source
 from aurepro.data.frames import au_column, au_of, detector_columns, kind_of
 
@@ -36,12 +35,14 @@ class Adapter(ABC):
                 names[place] = au_column(au_of(name), kind)
         return tuple(names)
 
-    def measurement_columns(self, source: Source, names: Sequence[str]) -> list[str]:
-        """The columns to read as numbers, landmarks first."""
-        return layout_in(source, names) + detector_columns(names)
+    def measurement_columns(
+        self, source: Source, names: Sequence[str], points: list[str]
+    ) -> list[str]:
+        """The columns to read as numbers, the landmarks' `points` first."""
+        return points + detector_columns(names)
 
     def mend_keys(self, table: CheckedTable, keys: dict[str, Any]) -> dict[str, Any]:
-        """The subject, sequence and frame of each row, where the columns so named fall short."""
+        """The key and the time of each row, where the columns so named fall short."""
         return keys
 
     def finish(self, frames: pd.DataFrame) -> pd.DataFrame:

@@ -21,13 +21,15 @@ class FrameTable(Adapter):
         names = self.names(header)
         return {"x_40", "y_40"} <= set(names) or bool(detector_columns(names))
 
-    def measurement_columns(self, source: Source, names: Sequence[str]) -> list[str]:
-        columns = super().measurement_columns(source, names)
+    def measurement_columns(
+        self, source: Source, names: Sequence[str], points: list[str]
+    ) -> list[str]:
         if "frame" not in names:
             raise NoHeader(
                 f"{source.name} has no frame column. Measurements need one, to be joined by."
             )
-        return columns or _numeric_columns(source, names)
+        known = points + detector_columns(names)
+        return known or _numeric_columns(source, names)
 
 
 class AnyNumbers(FrameTable):

@@ -38,6 +38,7 @@ class MeasurementFile:
     adapter: Adapter
     names: tuple[str, ...]
     columns: tuple[str, ...]
+    n_coordinates: int  # the landmarks come first among the columns
 
     @property
     def path(self) -> Path:
@@ -75,31 +76,32 @@ def open_file(measurements: TableLike) -> MeasurementFile:
     """Tell a file's kind and its measurement columns by its header."""
     source = open_source(measurements, DATAFRAME_NAME)
     adapter, names = recognise(source.header)
-    columns = adapter.measurement_columns(source, names)
+    points = layout_in(source, names)
+    columns = adapter.measurement_columns(source, names, points)
     if not columns:
         raise NoHeader(
             f"{source.name} holds no measurements: no landmarks (x_0, y_0, ...), no detector's AU "
             "columns, and no other numbers than keys, times and codes."
         )
     _refuse_too_wide(source, columns)
-    return MeasurementFile(source, adapter, names, tuple(columns))
+    return MeasurementFile(source, adapter, names, tuple(columns), len(points))
 
 
 def read_file(file: MeasurementFile) -> FileContents:
     """A row for each frame of a file, in the file's order."""
     others = ["success", *file.adapter.id_columns]
     table = read_frames(file.source, file.names, others, file.columns)
-    keys, lost = _keys(file, table), _lost(table)
+    keys, lost = _keys(file, table), _lost(file, table)
     crowded = np.zeros_like(lost)
     if (np.diff(keys["frame"]) <= 0).any():
-        crowded = pd.DataFrame(keys).duplicated(keep=False).to_numpy()
+        crowded = pd.DataFrame(keys).duplicated(KEY, keep=False).to_numpy()
     unusable = lost | crowded
     if unusable.all():
         raise _no_usable_frame(table, crowded)
     # A DataFrame's numbers are copied on writing, so those that are blank already are left alone.
     if unusable.any() and not np.isnan(table.numbers.to_numpy()[unusable]).all():
         table.numbers.iloc[unusable] = np.nan
-    columns = keys | times_in(table) | neutral_in(table) | codes_in(table)
+    columns = keys | neutral_in(table) | codes_in(table)
     frames = file.adapter.finish(pd.concat([pd.DataFrame(columns), table.numbers], axis=1))
     if crowded.any():
         frames = frames.drop_duplicates(KEY, ignore_index=True)
@@ -143,7 +145,7 @@ def checked_frames(measurements: pd.DataFrame) -> pd.DataFrame:
         frames[features] = frames[features].where(pd.Series(found, frames.index), axis=0)
     keys = {"subject": "", "sequence": ""} | table.keys(required=()) | times_in(table)
     rest = frames.drop(columns=[*KEY, TIME], errors="ignore")
-    return pd.concat([pd.DataFrame(keys).set_axis(frames.index), rest], axis=1)
+    return pd.concat([pd.DataFrame(keys, copy=False).set_axis(frames.index), rest], axis=1)
 
 
 def _refuse_too_wide(source: Source, columns: list[str]) -> None:
@@ -158,7 +160,7 @@ def _keys(file: MeasurementFile, table: CheckedTable) -> dict[str, Any]:
     if "frame" not in file.names and len(table.rows) > 1 and "face" not in file.names:
         raise InputError(f"{file.path} has no frame column. Measurements need one.")
     defaults = {"subject": "", "sequence": file.stem, "frame": np.ones(len(table.rows), np.int64)}
-    return file.adapter.mend_keys(table, defaults | table.keys())
+    return file.adapter.mend_keys(table, defaults | table.keys() | times_in(table))
 
 
 def _found(table: CheckedTable) -> BoolArray:
@@ -168,11 +170,13 @@ def _found(table: CheckedTable) -> BoolArray:
     return np.ones(len(table.rows), bool)
 
 
-def _lost(table: CheckedTable) -> BoolArray:
+def _lost(file: MeasurementFile, table: CheckedTable) -> BoolArray:
     values = table.numbers.to_numpy()
     lost = ~_found(table) | ~np.isfinite(values).all(axis=1)
-    if points := layout_in(table.source, table.names):
-        lost |= ~values[:, : len(points)].any(axis=1)  # some trackers write zeros and no flag
+    if file.n_coordinates:
+        lost |= ~values[:, : file.n_coordinates].any(
+            axis=1
+        )  # some trackers write zeros and no flag
     return lost
 
 

@@ -129,7 +129,7 @@ class CheckedTable:
 def read_table(
     source: Source,
     names: Sequence[str],
-    wanted: Iterable[str],
+    wanted: Sequence[str],
     numbers: Sequence[str] = (),
     *,
     typed: bool = False,
@@ -141,7 +141,7 @@ def read_table(
     places: dict[str, list[int]] = {name: [] for name in (*wanted, *numbers)}
     for index, name in enumerate(names):
         places.get(name, []).append(index)
-    for name in time_columns(list(places)):  # two that disagree are no reason to stop
+    for name in time_columns(wanted):  # two that disagree are no reason to stop
         del places[name][1:]
     places = {name: indices for name, indices in places.items() if indices}
     single = {name: places[name][0] for name in numbers if len(places[name]) == 1}
@@ -186,7 +186,9 @@ def _collect(
             part.append(cells[name])
     if not rows:
         raise InputError(f"{source.name} has a header and no rows.")
-    cells = {name: pa.concat_arrays(part) for name, part in parts.items()}
+    cells = {
+        name: pa.concat_arrays(part) if len(part) > 1 else part[0] for name, part in parts.items()
+    }
     if isinstance(source, FileSource):
         cells = {name: pc.utf8_trim_whitespace(column) for name, column in cells.items()}
     values = pd.DataFrame(np.concatenate(blocks, axis=1).T, columns=numbers, copy=False)
@@ -233,7 +235,7 @@ def _one_per_name(
 
 
 def _is_text(cells: pa.Array) -> bool:
-    return cells.type == pa.string()
+    return cells.type in (pa.string(), pa.large_string())
 
 
 def _text(cell: object) -> str:

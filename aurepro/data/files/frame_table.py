@@ -99,8 +99,9 @@ def times_in(table: CheckedTable) -> dict[str, FloatArray]:
     """The `time` column, if the table has one in plain seconds."""
     for name in time_columns(list(table.cells)):
         seconds = table.floats(name)
-        if (seconds >= 0).any() and np.nanmax(seconds) < MAX_SECONDS:
-            return {TIME: np.where(seconds >= 0, seconds, np.nan)}
+        seconds[seconds < 0] = np.nan
+        if not np.isnan(seconds).all() and np.nanmax(seconds) < MAX_SECONDS:
+            return {TIME: seconds}
     return {}
 
 

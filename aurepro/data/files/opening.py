@@ -11,7 +11,7 @@ from functools import lru_cache
 from itertools import islice
 from os import PathLike
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -28,7 +28,7 @@ HEAD_ROWS = 60
 CHUNK_CELLS = 500_000
 BLOCK_BYTES = 2**21
 
-TableLike = Path | str | pd.DataFrame
+TableLike: TypeAlias = Path | str | pd.DataFrame
 Chunk = tuple[pd.Index, dict[int, pa.Array]]
 """What some rows are called in their source, and their cells by the place of the column."""
 
@@ -137,7 +137,7 @@ class FrameSource:
         for place in columns:
             values = self.table.iloc[:, place]
             if names[place] in KEY[:2]:
-                column = pa.array(as_text(values), pa.string())
+                column = pa.array(as_text(values), pa.large_string())
             elif values.dtype.kind in "biufmM":
                 column = pa.array(values)
             else:

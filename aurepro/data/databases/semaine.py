@@ -5,8 +5,9 @@ from pathlib import Path
 
 import pandas as pd
 
+from aurepro.data.columns import feature_columns
 from aurepro.data.databases.spec import Database, FrameRule, aus
-from aurepro.data.detectors import feature_columns, read_measurements
+from aurepro.data.detectors import read_measurements
 from aurepro.data.files import NoHeader
 from aurepro.data.frames import KEY, landmark_columns
 from aurepro.data.simulator import stand_ins

@@ -8,8 +8,8 @@ from sklearn.decomposition import PCA
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
+from aurepro.data.columns import feature_columns
 from aurepro.data.databases import DATABASES
-from aurepro.data.detectors import feature_columns
 from aurepro.data.frames import landmark_columns
 from aurepro.data.selection import MLML_AUS, paper_frames
 from aurepro.features.landmarks import aligned_features

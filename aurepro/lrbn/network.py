@@ -1,5 +1,6 @@
 """The network of §III (Eqs. 1 to 5), and the mixture of 2^H products of Bernoullis that it is."""
 
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -30,7 +31,6 @@ class Network(NamedTuple):
     visible_bias: FloatArray
     hidden_bias: FloatArray
 
-    @one_blas_thread()
     def mixture(self) -> tuple[FloatArray, FloatArray]:
         """The factors of P(v, h) in Eq. 1, for every state h of the hidden nodes.
 
@@ -70,9 +70,12 @@ class Network(NamedTuple):
         return (rng.random(present.shape) < present).astype(np.int64)
 
 
+@cache
 def all_states(n_nodes: int) -> FloatArray:
     """Every state of some binary nodes, a row each. Node i is bit i of the row's number."""
-    return binary_digits(np.arange(2**n_nodes), n_nodes).astype(float)
+    states = binary_digits(np.arange(2**n_nodes), n_nodes).astype(float)
+    states.flags.writeable = False
+    return states
 
 
 def _products(tables: FloatArray) -> FloatArray:
@@ -83,7 +86,6 @@ def _products(tables: FloatArray) -> FloatArray:
     return product
 
 
-@one_blas_thread()
 def pattern_probabilities(shares: FloatArray, tables: FloatArray) -> FloatArray:
     """P(v) = Σ_h P(h) Π_i P(v_i | h), which is Eq. 4 summed over h, for `all_states` of v.
 

@@ -44,7 +44,7 @@ def label_nodes(labels: ArrayLike, name: str, highest: int = 1) -> Nodes:
     def fill(rows: slice) -> int:
         return _encode(matrix[rows].ravel(), highest, out[rows].ravel())
 
-    if any(in_blocks(fill, len(out), out.shape[1])):
+    if any(in_blocks(fill, len(out), len(out[0]))):
         check_labels(matrix, name, highest=highest)  # finds the cell, and raises
     return out
 

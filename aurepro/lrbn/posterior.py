@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from aurepro.lrbn.network import Network, all_states
 from aurepro.lrbn.nodes import Nodes, in_blocks
 from aurepro.runtime.arrays import FloatArray, as_matrix
+from aurepro.runtime.blas import one_blas_thread
 from aurepro.runtime.errors import InputError
 from aurepro.runtime.jit import kernel
 
@@ -84,6 +85,7 @@ def _hidden(
             out[frame, node] = min(total, 1.0)
 
 
+@one_blas_thread()
 def marginals(network: Network, ratios: ArrayLike) -> FloatArray:
     """The exact probability of each visible node, given soft or hard evidence on all of them.
 
@@ -118,6 +120,7 @@ def marginals(network: Network, ratios: ArrayLike) -> FloatArray:
     return out
 
 
+@one_blas_thread()
 def explain(network: Network, labels: Nodes) -> tuple[FloatArray, FloatArray]:
     """P(h_j = 1 | v) and log P(v) for each frame. A label that is not coded is summed out."""
     shares, tables = network.mixture()

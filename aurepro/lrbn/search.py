@@ -10,6 +10,7 @@ import numpy as np
 from aurepro.lrbn.network import Network, pattern_probabilities
 from aurepro.lrbn.nodes import Nodes, binary_digits, in_blocks
 from aurepro.runtime.arrays import FloatArray, IntArray
+from aurepro.runtime.blas import one_blas_thread
 from aurepro.runtime.jit import kernel
 
 MAX_MAP_NODES = 24
@@ -50,6 +51,7 @@ def tabulate_labels(network: Network, lower: FloatArray, n_aus: int) -> IntArray
     return binary_digits(-scores & PATTERN_BITS, n_aus).view(np.int8)
 
 
+@one_blas_thread()
 def _scores(network: Network, lower: FloatArray) -> tuple[IntArray, IntArray]:
     """The score of each pattern's P(v), and by [node, a′] what it gains if the node is present."""
     factors = np.maximum(lower.max(axis=-1), 1e-20)

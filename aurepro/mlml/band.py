@@ -23,7 +23,7 @@ unsigned = np.uint64
 
 
 class Bands(NamedTuple):
-    """The graphs of some AUs, each over the frames in its own order."""
+    """L_X of Eq. 5 for some AUs, each with a graph over the frames in its own order."""
 
     order: IntArray
     """[au, place]: the frame at that place."""
@@ -31,6 +31,16 @@ class Bands(NamedTuple):
     """[au, tile, k, i]: W between the tile's place i and the place k + 1 further on."""
     scale: FloatArray
     """[au, place]: one over the root of the degree, and 0 for a frame without edges."""
+
+    def multiply(self, x: FloatArray, out: FloatArray) -> None:
+        """Write L_X x to `out`. Both have a row per AU, with the frames unsorted."""
+        _product(self.order, self.weights, self.scale, x, out)
+
+    def edges(self) -> tuple[IntArray, IntArray, FloatArray]:
+        """The cell of x at each place; and per edge, its two places and |L_X| once for each."""
+        n_aus, n = self.order.shape
+        cells = self.order + n * np.arange(n_aus)[:, None]
+        return cells.ravel(), *_edges(self.weights, self.scale, n)
 
 
 def band_graphs(projections: FloatArray, n_neighbors: int, dtype: type) -> Bands:
@@ -69,7 +79,7 @@ def _log_weights(
     lowest: float,
     out: FloatArray,
 ) -> None:
-    """Write log W, and −inf where neither end is within the other's radius of neighbours."""
+    """Write log W of Eq. 3, and −inf where neither end is among the other's neighbours."""
     n_aus, n_tiles, width, size = out.shape
     n, margin = order.shape[1], max(width, scale_neighbor)
     radius, inverse = np.empty(size + width), np.empty(size + width)
@@ -78,8 +88,12 @@ def _log_weights(
         for tile in range(n_tiles):
             for i in range(len(line)):
                 place = tile * size - margin + i
-                inside = 0 <= place < n
-                line[i] = projections[au, order[au, place]] if inside else (place + 0.5) * np.inf
+                if place < 0:
+                    line[i] = -np.inf
+                elif place < n:
+                    line[i] = projections[au, order[au, place]]
+                else:
+                    line[i] = np.inf
             _kth_distance(line, margin, width, radius)
             _kth_distance(line, margin, scale_neighbor, inverse)
             for i in range(len(inverse)):
@@ -113,8 +127,7 @@ def _tile_product(weights: FloatArray, x: FloatArray, out: FloatArray) -> None:
 def _inverse_root_degrees(weights: FloatArray) -> FloatArray:
     n_aus, n_tiles, width, size = weights.shape
     scale = np.empty((n_aus, n_tiles * size))
-    ones, degrees = np.zeros(size + width, weights.dtype), np.zeros(size + width, weights.dtype)
-    ones[:] = 1
+    ones, degrees = np.ones(size + width, weights.dtype), np.zeros(size + width, weights.dtype)
     for au in range(n_aus):
         for tile in range(n_tiles):
             _tile_product(weights[au, tile], ones, degrees)
@@ -124,10 +137,10 @@ def _inverse_root_degrees(weights: FloatArray) -> FloatArray:
 
 
 @kernel(fast=True)
-def band_product(
+def _product(
     order: IntArray, weights: FloatArray, scale: FloatArray, x: FloatArray, out: FloatArray
 ) -> None:
-    """Write L_X x to `out`. Both have a row per AU, with the frames unsorted."""
+    """Eq. 4's L_X x = x − D^(−1/2) W D^(−1/2) x, a tile at a time."""
     n_aus, n_tiles, width, size = weights.shape
     own = np.empty(size + width)
     scaled, pulled = np.zeros(size + width, weights.dtype), np.zeros(size + width, weights.dtype)
@@ -142,39 +155,27 @@ def band_product(
                 scaled[i] = own[i] * scales[i]
             _tile_product(weights[au, tile], scaled, pulled)
             for i in range(n_written):
-                own[i] = own[i] * (scales[i] > 0) - scales[i] * pulled[i]
+                own[i] = own[i] - scales[i] * pulled[i] if scales[i] > 0 else 0.0
             for i in range(n_written):
                 out[au, unsigned(frames[i])] = own[i]
 
 
-def band_edges(bands: Bands, factor: float) -> tuple[IntArray, FloatArray]:
-    """The bands end to end, without their empty corners.
-
-    Returns how many of the following places each place reaches, and `factor` times |L_X| for
-    each such edge, twice: once for either direction.
-    """
-    reach = np.empty(bands.order.shape, np.int32)
-    values = np.empty(2 * reach.size * bands.weights.shape[2])
-    return reach.ravel(), values[: _edges(bands.weights, bands.scale, factor, reach, values)]
-
-
 @kernel()
-def _edges(
-    weights: FloatArray, scale: FloatArray, factor: float, reach: IntArray, values: FloatArray
-) -> int:
+def _edges(weights: FloatArray, scale: FloatArray, n: int) -> tuple[IntArray, FloatArray]:
     n_aus, n_tiles, width, size = weights.shape
-    end = extent = 0
+    # Room for every edge that could be. What is never written to takes no memory.
+    ends, values = np.empty(2 * weights.size, np.int32), np.empty(2 * weights.size)
+    arc = 0
     for au in range(n_aus):
         for tile in range(n_tiles):
-            for i in range(min(size, reach.shape[1] - tile * size)):
-                place, least = tile * size + i, max(extent - 1, 0)
-                extent = width
-                while extent > least and weights[au, tile, extent - 1, i] == 0:
-                    extent -= 1
-                reach[au, place] = extent
-                for k in range(extent):
-                    value = weights[au, tile, k, i] * scale[au, place]
-                    value *= factor * scale[au, unsigned(place + k + 1)]
-                    values[unsigned(end)] = values[unsigned(end + 1)] = value
-                    end += 2
-    return end
+            for k in range(width):
+                for i in range(size):
+                    if weights[au, tile, k, i] > 0:
+                        place = tile * size + i
+                        other = unsigned(place + k + 1)
+                        value = weights[au, tile, k, i] * scale[au, place] * scale[au, other]
+                        forward, backward = unsigned(arc), unsigned(arc + 1)
+                        ends[forward], ends[backward] = au * n + place, au * n + place + k + 1
+                        values[forward] = values[backward] = value
+                        arc += 2
+    return ends[:arc], values[:arc]

@@ -9,12 +9,12 @@ with L.
 import warnings
 from collections.abc import Iterator
 from functools import partial
+from operator import methodcaller
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from aurepro.mlml.band import band_graphs, band_product
-from aurepro.mlml.problem import Problem
+from aurepro.mlml.problem import Problem, instance_laplacian, map_batches
 from aurepro.runtime.arrays import FloatArray
 from aurepro.runtime.jit import kernel, thread_map
 
@@ -25,29 +25,24 @@ OVERSHOOT = 1.5
 BLOCK = 1024
 
 
-class Batch:
+class DescentRows:
     """The rows of some AUs in the solver's arrays, and the three passes of an iteration."""
 
     def __init__(self, problem: Problem, z: FloatArray, moves: FloatArray, aus: slice) -> None:
         self.z, self.move, self.all_moves = z[aus], moves[aus], moves
         self.w, self.beta, self.coupling = problem.weights[aus], problem.beta, problem.coupling[aus]
+        self.laplacian = None
+        if self.w.any() or self.coupling.any():  # otherwise z stays 0 on any graph
+            self.laplacian = instance_laplacian(problem, aus, np.float32)
         self.force = self.w.copy()  # minus the gradient: w − 2Lz
-        self.product = np.empty_like(self.force)  # L times the move
-        self.bands = self.shared = None
-        if problem.projected[aus.start]:
-            n_neighbors = problem.frames.n_neighbors
-            self.bands = band_graphs(problem.projections[aus], n_neighbors, np.float32)
-        elif self.w.any() or self.coupling.any():  # otherwise z stays 0 on any graph
-            self.shared = problem.frames.shared_laplacian
+        self.product = np.zeros_like(self.force)  # L times the move
 
     def aim(self, trial: float, momentum: float) -> None:
         _aim(self.z, self.force, self.move, trial, momentum)
 
     def measure(self) -> tuple[float, float]:
-        if self.bands is not None:
-            band_product(*self.bands, self.move, self.product)
-        else:
-            self.product[:] = 0 if self.shared is None else (self.shared @ self.move.T).T
+        if self.laplacian is not None:
+            self.laplacian.multiply(self.move, self.product)
         terms = self.beta, self.coupling, self.all_moves
         return _measure(*terms, self.move, self.force, self.product)
 
@@ -56,31 +51,41 @@ class Batch:
 
 
 def descend(problem: Problem, tol: float, max_iter: int) -> Iterator[tuple[FloatArray, float]]:
-    """Yield z, which changes in place, and its objective: from z = 0 until within `tol`."""
+    """Minimise Eq. 10 from z = 0. Yields z, which changes in place, and its objective."""
     z, moves = np.zeros(problem.weights.shape), np.zeros(problem.weights.shape)
-    batches = problem.map_batches(partial(Batch, problem, z, moves))
-    each = partial(thread_map, items=batches, worth_it=z.size > 4 * THREADED_CELLS)
+    batches = map_batches(problem, partial(DescentRows, problem, z, moves))
+    large, very_large = z.size > THREADED_CELLS, z.size > 4 * THREADED_CELLS
     discount = min(int(np.count_nonzero(problem.weights)) / 10, 20) * min(problem.beta, 1)
     # A Laplacian's eigenvalues are at most 2, so a gradient step this short is taken whole.
     safe = 0.25 / max(problem.beta + float(problem.coupling.max()), 1e-12)
     trial, momentum, objectives, converged = 4 * safe, 0.0, [0.0], False
     yield z, 0.0
     for _ in range(max_iter):
-        each(partial(Batch.aim, trial=trial, momentum=momentum))
-        slope, curvature = map(sum, zip(*each(Batch.measure, worth_it=z.size > THREADED_CELLS)))
-        best = max(slope / (2 * curvature), 0.0) if curvature > 0 else float(slope > 0)
+        thread_map(methodcaller("aim", trial, momentum), batches, worth_it=very_large)
+        slopes, curvatures = zip(*thread_map(DescentRows.measure, batches, worth_it=large))
+        slope, curvature = sum(slopes), sum(curvatures)
+        if slope <= 0:
+            best = 0.0
+        elif curvature > 0:
+            best = slope / (2 * curvature)
+        else:
+            best = 1.0
         trial = min(max(OVERSHOOT * min(best, 2) * trial, safe), 1e9 * safe)
         least = -1e-3 * objectives[-1] / len(z)
-        advance = partial(Batch.advance, share=min(best, 1.0), trial=trial, least=least)
-        parts, gaps, overlaps = zip(*each(advance))
+        advance = methodcaller("advance", min(best, 1.0), trial, least)
+        parts, gaps, overlaps = zip(*thread_map(advance, batches, worth_it=very_large))
         objectives.append(sum(parts))
         yield z, objectives[-1]
         if converged:
             return
-        # Hestenes and Stiefel's coefficient, which makes the next move conjugate to this one.
-        momentum = max(-sum(overlaps) / curvature, 0.0) if min(best, curvature) > 0 else 0.0
-        if converged := _error(objectives, max(gaps), max(discount, 1)) <= tol:
+        converged = _error(objectives, max(gaps), max(discount, 1)) <= tol
+        if converged:
             trial, momentum = safe, 0.0  # one plain step lands what was closing in on a bound
+        elif best > 0 and curvature > 0:
+            # Hestenes and Stiefel's coefficient, which makes the next move conjugate to this one.
+            momentum = max(-sum(overlaps) / curvature, 0.0)
+        else:
+            momentum = 0.0
     if not converged:
         warnings.warn(
             f"CG stopped after {max_iter} iterations, short of its tolerance of {tol:g}: the "
@@ -118,7 +123,7 @@ def _measure(
     force: FloatArray,
     product: FloatArray,
 ) -> tuple[float, float]:
-    """Turn L_X times the move into L times it, and return the slope and curvature along it."""
+    """Turn L_X times the move into Eq. 9's L times it. Returns the slope and curvature along it."""
     slope = curvature = 0.0
     for au in range(len(move)):
         for start in range(0, move.shape[1], BLOCK):

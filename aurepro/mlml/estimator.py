@@ -8,9 +8,10 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from aurepro.evaluation.metrics import mean_metric
+from aurepro.mlml.frameset import FrameSet
 from aurepro.mlml.graphs import interpolate
 from aurepro.mlml.lda import fit_lda
-from aurepro.mlml.problem import FrameSet, build_problem
+from aurepro.mlml.problem import build_problem
 from aurepro.mlml.solvers import MAX_ITER, TOL, solve
 from aurepro.runtime.arrays import (
     FloatArray,
@@ -21,11 +22,11 @@ from aurepro.runtime.arrays import (
     check_labels,
     check_number,
     check_same_rows,
+    column_names,
     remember_columns,
 )
 from aurepro.runtime.blas import one_blas_thread
 from aurepro.runtime.errors import InputError
-from aurepro.runtime.jit import thread_map
 
 LARGEST = 1e100
 """Beyond this, squared distances could overflow."""
@@ -39,16 +40,16 @@ class MLML(BaseEstimator):
 
     Parameters
     ----------
-    beta, gamma
+    beta, gamma : float, default 1 and 0.01
         The weights of smoothness over frames and over AUs (Eq. 9).
-    n_neighbors, n_class_neighbors
-        How many others each frame, and each AU, is joined to.
-    features
+    n_neighbors, n_class_neighbors : int, default 20 and 4
+        How many others each frame, and each AU, is joined to (Eqs. 3 and 6).
+    features : {"lda", "shared"}, default "lda"
         "lda" gives each AU its own graph, on a projection fitted to its provided labels; an AU
         that lacks one of its classes falls back to "shared": one graph on X as given.
-    solver
-        "cg" solves the relaxation on [−1, 1], and "cut" the binary problem, exactly.
-    tol, max_iter
+    solver : {"cg", "cut"}, default "cg"
+        "cg" solves the relaxation on [−1, 1] (Eq. 10), and "cut" the binary problem, exactly.
+    tol, max_iter : float and int, default 1e-4 and 10,000
         "cg" stops once its objective is within `tol` of the optimum, relative, and
         warns if `max_iter` iterations do not get it there.
 
@@ -56,9 +57,9 @@ class MLML(BaseEstimator):
     ----------
     scores_, objective_, n_iter_
         The solver's z, shaped like Y; its objective; and the iterations taken (1 for "cut").
-    transduction_
+    transduction_ : array of shape (n_frames, n_aus)
         The provided labels, and z > 0 elsewhere.
-    directions_
+    directions_ : array of shape (n_features, n_aus)
         `X @ directions_` are the projections. An AU on the shared graph has a column of zeros.
     """
 
@@ -83,7 +84,20 @@ class MLML(BaseEstimator):
         self.max_iter = max_iter
 
     def fit(self, X: ArrayLike, Y: ArrayLike) -> Self:
-        """Label every frame of X. Y is 1 for present, 0 for absent and NaN for not coded."""
+        """Label every frame of X, by minimising Eq. 9.
+
+        Parameters
+        ----------
+        X : array or DataFrame of shape (n_frames, n_features)
+            The coded frames and the frames to label, together.
+        Y : array or DataFrame of shape (n_frames, n_aus)
+            1 for present, 0 for absent and NaN for not coded.
+
+        Returns
+        -------
+        MLML
+            This model, with the completed labels in `transduction_`.
+        """
         self._check_settings()
         features, labels = _check_features(X), check_labels(Y)
         check_same_rows(X=features, Y=labels)
@@ -98,17 +112,29 @@ class MLML(BaseEstimator):
             )
             solution = solve(problem, self.solver, self.tol, self.max_iter)
         self.scores_, self.objective_, self.n_iter_ = solution
-        self.transduction_ = ((labels == 1) | ((labels != 0) & (self.scores_ > 0))).astype(int)
+        self.transduction_ = np.where(np.isnan(labels), self.scores_ > 0, labels == 1).astype(int)
         self.directions_, self.classes_ = directions, np.arange(labels.shape[1])
         remember_columns(self, X, features.shape[1])
+        self._au_names = column_names(Y)
         self._rows, self._projections = frames.rows, problem.projections
         self._points = None if problem.projected.all() else features[frames.rows]
         return self
 
+    @one_blas_thread()
     def decision_function(self, X: ArrayLike) -> FloatArray:
         """Scores in [−1, 1] for new frames: the mean z of their fitted neighbours in each graph.
 
         A frame's scores do not depend on the other new frames.
+
+        Parameters
+        ----------
+        X : array or DataFrame of shape (n_frames, n_features)
+            New frames, with the columns that `fit` saw.
+
+        Returns
+        -------
+        array of shape (n_frames, n_aus)
+            Above 0 where an AU is taken to be present.
         """
         check_is_fitted(self)
         features = _check_features(X)
@@ -120,22 +146,48 @@ class MLML(BaseEstimator):
             shared = z[:, ~projected]
             scores[:, ~projected] = interpolate(self._points, shared, features, self.n_neighbors)
         projections = features @ self.directions_
-
-        def score_au(au: int) -> None:
-            own = slice(au, au + 1)
-            points, queries = self._projections[own].T, projections[:, own]
-            scores[:, own] = interpolate(points, z[:, own], queries, self.n_neighbors)
-
-        thread_map(score_au, np.flatnonzero(projected).tolist(), worth_it=len(features) > 1000)
+        for au in np.flatnonzero(projected):
+            points, queries = self._projections[[au]].T, projections[:, [au]]
+            scores[:, [au]] = interpolate(points, z[:, [au]], queries, self.n_neighbors)
         return scores
 
     def predict(self, X: ArrayLike) -> IntArray:
-        """1 where a new frame's score is above 0, and 0 elsewhere."""
+        """Label frames that `fit` did not see.
+
+        Parameters
+        ----------
+        X : array or DataFrame of shape (n_frames, n_features)
+            New frames, with the columns that `fit` saw.
+
+        Returns
+        -------
+        array of shape (n_frames, n_aus)
+            1 where `decision_function` is above 0, and 0 elsewhere.
+        """
         return (self.decision_function(X) > 0).astype(int)
 
     def score(self, X: ArrayLike, Y: ArrayLike) -> float:
-        """F1 over the coded cells of Y, averaged over the AUs."""
-        return mean_metric("f1", check_labels(Y), self.predict(X))
+        """How well `predict` agrees with the true labels.
+
+        Parameters
+        ----------
+        X : array or DataFrame of shape (n_frames, n_features)
+            New frames, with the columns that `fit` saw.
+        Y : array or DataFrame of shape (n_frames, n_aus)
+            Their labels, with the AUs in the order that `fit` saw, and NaN for not coded.
+
+        Returns
+        -------
+        float
+            F1 (Eq. 11) over the coded cells of Y, averaged over the AUs.
+        """
+        predicted = self.predict(X)
+        found, fitted = column_names(Y), self._au_names
+        if found and fitted and found != fitted and set(found) & set(fitted):
+            raise InputError(
+                f"Y has the columns {found}, and the model was fitted on {fitted}. They must match."
+            )
+        return mean_metric("f1", check_labels(Y), predicted)
 
     def _check_settings(self) -> None:
         check_number("beta", self.beta, 0)
@@ -150,6 +202,7 @@ class MLML(BaseEstimator):
 
 def _check_features(X: ArrayLike) -> FloatArray:
     features = np.ascontiguousarray(check_features(X), dtype=float)
-    if (largest := max(features.max(), -features.min())) > LARGEST:
+    largest = max(features.max(), -features.min())
+    if largest > LARGEST:
         raise InputError(f"X holds a value of size {largest:g}. Scale it to below {LARGEST:g}.")
     return features

@@ -1,18 +1,17 @@
 """One regularised linear discriminant per AU, fitted on its provided labels (§3.3).
 
 With two classes, the shrunk discriminant Σ⁻¹(μ₊ − μ₋) points the same way as a ridge regression
-of the centred label. That needs only the frames' total scatter, which AUs coded on the same
-frames share, and which can be taken among the frames when they are fewer than the features.
+of the centred label. That regression can be solved among the frames, when they are fewer than the
+features.
 """
 
-from collections import defaultdict
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg.lapack import dposv
 
-from aurepro.runtime.arrays import FloatArray, IntArray, Labels
+from aurepro.runtime.arrays import BoolArray, FloatArray, IntArray, Labels
+from aurepro.runtime.blas import one_blas_thread
 from aurepro.runtime.jit import kernel, thread_map
 
 THREADED_VALUES = 200_000
@@ -28,37 +27,101 @@ class Discriminants(NamedTuple):
 
 
 def lda_directions(features: FloatArray, labels: Labels) -> FloatArray:
-    """The matrix, features by AUs, that takes a frame to its projections x^k."""
+    """The matrix that takes a frame to its projections, x^k of Eq. 3.
+
+    Parameters
+    ----------
+    features : array of shape (n_frames, n_features)
+        The frames, in any units.
+    labels : array of shape (n_frames, n_aus)
+        1 for present, 0 for absent and NaN for not coded.
+
+    Returns
+    -------
+    array of shape (n_features, n_aus)
+        The directions of `fit_lda`.
+    """
     return fit_lda(features, labels).directions
 
 
+@one_blas_thread()
 def fit_lda(features: FloatArray, labels: Labels, rows: IntArray | None = None) -> Discriminants:
-    """Fit every AU's LDA; `rows` is the order in which to sum the frames.
+    """Fit every AU's LDA, which selects the features x^k of Eq. 3.
 
-    Only frames with a provided label count, also for the standardisation inside, so the features'
-    units do not matter. An AU that lacks one of its two classes gets a direction of zeros.
+    Only frames with a provided label count, also for the standardisation inside.
+
+    Parameters
+    ----------
+    features : array of shape (n_frames, n_features)
+        The frames, in any units.
+    labels : array of shape (n_frames, n_aus)
+        1 for present, 0 for absent and NaN for not coded.
+    rows : array of shape (n_frames,), optional
+        The order in which to sum the frames, which decides only the rounding.
+
+    Returns
+    -------
+    directions : array of shape (n_features, n_aus)
+        `features @ directions` are the projections. An AU that lacks one of its two classes gets
+        a column of zeros.
+    optimism : array of shape (n_aus,)
+        For `build_problem`: how far to move a coded frame back, per unit of its W_Y. It is 0
+        unless the AU has fewer coded frames than features.
     """
-    features = np.ascontiguousarray(features, dtype=float)
-    rows = np.arange(len(features)) if rows is None else rows
-    rows, signs = _coded(np.ascontiguousarray(labels, dtype=float), rows)
-    result = Discriminants(np.zeros((features.shape[1], len(signs))), np.zeros(len(signs)))
-    if len(rows) < 2:
+    features, labels = np.ascontiguousarray(features, dtype=float), np.asarray(labels, dtype=float)
+    if rows is None:
+        rows = np.arange(len(features))
+    present, coded = (labels == 1).T.take(rows, axis=1), (labels >= 0).T.take(rows, axis=1)
+    result = Discriminants(np.zeros((features.shape[1], len(coded))), np.zeros(len(coded)))
+    if not coded.any():
         return result
-    groups = defaultdict(list)
-    for au in np.flatnonzero(signs.max(axis=1) - signs.min(axis=1) == 2):
-        groups[(signs[au] != 0).tobytes()].append(au)
-    scale = _inverse_spread(features, rows)
+    scale = _inverse_spread(features, rows[coded.any(axis=0)])
     n_varying = int(np.count_nonzero(scale))
-    if len(rows) < n_varying:
-        standard = _standardised(features, rows, scale)
-        fit = partial(_from_products, standard, standard @ standard.T, n_varying)
-    else:
-        fit = partial(_from_features, features, rows, scale, n_varying)
-    large = len(groups) > 1 and len(rows) * len(scale) > THREADED_VALUES
-    found = thread_map(fit, [signs[aus] for aus in groups.values()], worth_it=large)
-    for aus, (directions, optimism) in zip(groups.values(), found):
-        result.directions[:, aus], result.optimism[aus] = (directions * scale).T, optimism
+
+    def fit_au(au: int) -> None:
+        own = coded[au].nonzero()[0]
+        is_present = present[au][own]
+        if 0 < np.count_nonzero(is_present) < len(own):
+            standard = _standardised(features, rows[own], scale)
+            direction, result.optimism[au] = discriminant(standard, is_present, n_varying)
+            result.directions[:, au] = direction * scale
+
+    thread_map(fit_au, range(len(coded)), worth_it=features.size > THREADED_VALUES)
     return result
+
+
+def discriminant(
+    standard: FloatArray, present: BoolArray, n_varying: int
+) -> tuple[FloatArray, float]:
+    """One AU's direction and optimism, from its coded frames, standardised and centred.
+
+    With fewer frames than features, a coded frame owes much of its place to its own label, which
+    opens a gap to the uncoded frames of its class that no edge crosses. The optimism takes back
+    two thirds of that, reckoned by the mean leverage: enough to close the gap, where all of it
+    would mix the classes.
+    """
+    n, n_present = len(present), int(np.count_nonzero(present))
+    contrast = (present - n_present / n) / (n_present * (n - n_present) / n) ** 0.5
+    difference = contrast @ standard  # along μ₊ − μ₋
+    wide = n < n_varying
+    gram = standard @ standard.T if wide else standard.T @ standard
+
+    # The scatter within the classes is the total less one term, that between their means.
+    total, between, image = gram.trace(), difference @ difference, standard @ difference
+    trace = total - between
+    squares = np.vdot(gram, gram) - 2 * (image @ image) + between**2
+    if trace <= 1e-6 * total:
+        return difference, 0.0
+    share = shrinkage(trace, squares, n - 2, n_varying)
+    weight = (1 - share) / share * n_varying / trace  # one over the ridge's penalty
+
+    system = weight * gram
+    system.flat[:: len(system) + 1] += 1
+    if not wide:
+        return dposv(system.T, difference, lower=True, overwrite_a=True)[1], 0.0
+    mixture = dposv(system.T, contrast, lower=True, overwrite_a=True)[1]
+    optimism = -2 / 3 * contrast.min() * trace**2 / (n * (weight * squares + trace))
+    return mixture @ standard, optimism
 
 
 def shrinkage(trace: float, squares: float, n_free: int, n_features: int) -> float:
@@ -73,91 +136,6 @@ def shrinkage(trace: float, squares: float, n_free: int, n_features: int) -> flo
     if unevenness <= squares + trace**2:
         return 1.0
     return max((squares + trace**2) / unevenness, n_features / (n_features + n_free))
-
-
-def _from_features(
-    features: FloatArray, rows: IntArray, scale: FloatArray, n_varying: int, signs: IntArray
-) -> tuple[FloatArray, FloatArray]:
-    """The directions and optimism of AUs that are coded on the same frames."""
-    coded, contrasts = _contrasts(signs)
-    standard = _standardised(features, rows[coded], scale)
-    if len(coded) < n_varying:
-        mixtures, optimism = _ridge(standard @ standard.T, contrasts, len(coded), n_varying)
-        return mixtures @ standard, optimism
-    return _ridge(standard.T @ standard, contrasts @ standard, len(coded), n_varying)
-
-
-def _from_products(
-    standard: FloatArray, products: FloatArray, n_varying: int, signs: IntArray
-) -> tuple[FloatArray, FloatArray]:
-    """The same, from inner products of the frames that are computed once for all AUs."""
-    coded, contrasts = _contrasts(signs)
-    own = products[coded][:, coded]
-    own -= own.mean(axis=0)
-    own -= own.mean(axis=1, keepdims=True)
-    mixtures = np.zeros(signs.shape)
-    mixtures[:, coded], optimism = _ridge(own, contrasts, len(coded), n_varying)
-    return mixtures @ standard, optimism
-
-
-def _ridge(
-    gram: FloatArray, targets: FloatArray, n: int, n_varying: int
-) -> tuple[FloatArray, FloatArray]:
-    """Regress each AU, with the penalty that its shrinkage amounts to.
-
-    With fewer frames than features, the system is among the frames. A coded frame then owes much
-    of its place to its own label, which opens a gap to the uncoded frames of its class that no
-    edge crosses. The optimism takes back two thirds of that, reckoned by the mean leverage: enough
-    to close the gap, where all of it would mix the classes.
-    """
-    wide = n < n_varying
-    total, total_squares = gram.trace(), np.vdot(gram, gram)
-    solutions, optimism = targets.copy(), np.zeros(len(targets))
-    for au, target in enumerate(targets):
-        # The scatter within the classes is the total less one term, that between their means.
-        image = gram @ target
-        lower = image if wide else target
-        between, cross = lower @ target, lower @ image
-        trace, squares = total - between, total_squares - 2 * cross + between**2
-        if trace <= 1e-6 * total:
-            continue
-        share = shrinkage(trace, squares, n - 2, n_varying)
-        weight = (1 - share) / share * n_varying / trace
-        system = gram * weight
-        system.flat[:: len(system) + 1] += 1
-        solutions[au] = dposv(system.T, target, lower=True, overwrite_a=True)[1]
-        if wide:
-            optimism[au] = -2 / 3 * target.min() * trace**2 / (n * (weight * squares + trace))
-    return solutions, optimism
-
-
-@kernel()
-def _coded(labels: Labels, rows: IntArray) -> tuple[IntArray, IntArray]:
-    """The rows that have a label, and their labels as the paper writes them: −1, 0 or +1."""
-    kept = np.empty(len(rows), np.int64)
-    signs = np.empty((labels.shape[1], len(rows)), np.int8)
-    n = 0
-    for row in rows:
-        any_label = False
-        for au in range(labels.shape[1]):
-            signs[au, n] = int(labels[row, au] == 1) - int(labels[row, au] == 0)
-            any_label |= signs[au, n] != 0
-        kept[n] = row
-        n += int(any_label)
-    return kept[:n], signs[:, :n]
-
-
-@kernel()
-def _contrasts(signs: IntArray) -> tuple[IntArray, FloatArray]:
-    """Where these AUs are coded, and their labels there, centred and of unit length."""
-    coded = signs[0].nonzero()[0]
-    contrasts = np.empty((len(signs), len(coded)))
-    for au in range(len(signs)):
-        mean = signs[au].sum() / len(coded)
-        length = np.sqrt(len(coded) * (1 - mean * mean))
-        for i in range(len(coded)):
-            contrasts[au, i] = (signs[au, coded[i]] - mean) / length
-    return coded, contrasts
 
 
 @kernel(fast=True)

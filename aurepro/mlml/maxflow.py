@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from aurepro.mlml.network import Network
 from aurepro.runtime.arrays import BoolArray, FloatArray, IntArray
 from aurepro.runtime.jit import kernel
 
@@ -18,15 +17,18 @@ TERMINAL, ORPHAN = -1, -2
 OVERRELAXATION = 1.7
 
 
-class Adjacency(NamedTuple):
-    """Where to find each node's arcs in a `Network`."""
+class FlowGraph(NamedTuple):
+    """Sending flow changes a graph in place, and the cost of every cut by the same amount.
 
-    lowest: IntArray
-    """The first node that reaches this one."""
-    first_arc: IntArray
-    first_link: IntArray
-    link_arcs: IntArray
-    links: IntArray
+    Edge e is two arcs, 2e and 2e + 1, so `arc ^ 1` is the way back along an arc.
+    """
+
+    excess: FloatArray
+    """Each node's capacity from the source, or if negative, to the sink."""
+    tails: IntArray
+    """The node that each arc leaves."""
+    residual: FloatArray
+    """The capacity that each arc has left."""
 
 
 class Forest(NamedTuple):
@@ -41,98 +43,99 @@ class Forest(NamedTuple):
     """The augmentation after which `depth` was last known to be right."""
 
 
-def source_side(network: Network, sweeps: int) -> BoolArray:
+def source_side(graph: FlowGraph, adjacency: tuple[IntArray, IntArray], sweeps: int) -> BoolArray:
     """Send a maximum flow, and return the smallest source side of a minimum cut.
 
-    `sweeps` of levelling come first. They change only how long it takes.
+    `adjacency` is the graph's `arcs_by_node`. `sweeps` of levelling come first, and change only
+    how long it takes.
     """
-    _level(*network, sweeps)
-    n = len(network.excess)
-    adjacency = Adjacency(*_adjacency(network.reach, network.links))
-    side = (network.excess > 0).astype(np.int8) - (network.excess < 0)
+    _level(*graph, sweeps)
+    n = len(graph.excess)
+    side = np.sign(graph.excess).astype(np.int8)
     parent, depth = np.full(n, TERMINAL, np.int32), np.zeros(n, np.int32)
     forest = Forest(side, parent, np.empty(n, np.int64), depth, np.zeros(n, np.int64))
-    _search(network.excess, network.residual, adjacency, forest)
+    _search(*graph, *adjacency, forest)
     return side == SOURCE
 
 
+def restrict(graph: FlowGraph, kept: BoolArray, on_source: BoolArray) -> FlowGraph:
+    """The graph of the kept nodes. The others merge into the source, or else into the sink.
+
+    The given graph is used up.
+    """
+    n_arcs = _merge(*graph, kept, on_source)
+    numbers = kept.cumsum(dtype=np.int32) - 1
+    tails, residual = numbers[graph.tails[:n_arcs]], graph.residual[:n_arcs].copy()
+    return FlowGraph(graph.excess[kept], tails, residual)
+
+
 @kernel()
-def _level(
-    excess: FloatArray, reach: IntArray, links: IntArray, residual: FloatArray, sweeps: int
-) -> None:
+def _merge(
+    excess: FloatArray, tails: IntArray, residual: FloatArray, kept: BoolArray, on_source: BoolArray
+) -> int:
+    """Move the arcs among kept nodes to the front, and the others into the excess."""
+    n_arcs = 0
+    for arc in range(0, len(tails), 2):
+        v, u, forward, backward = tails[arc], tails[arc + 1], residual[arc], residual[arc + 1]
+        if kept[v] and kept[u]:
+            tails[n_arcs], tails[n_arcs + 1] = v, u
+            residual[n_arcs], residual[n_arcs + 1] = forward, backward
+            n_arcs += 2
+        elif kept[v]:
+            excess[v] += backward if on_source[u] else -forward
+        elif kept[u]:
+            excess[u] += forward if on_source[v] else -backward
+    return n_arcs
+
+
+@kernel()
+def _level(excess: FloatArray, tails: IntArray, residual: FloatArray, sweeps: int) -> None:
     """Let excess run along every edge from more to less, a few times over.
 
     Any flow is a valid start. This one cancels most excess against its opposite, and leaves the
     search a fraction of its paths.
     """
-
-    def pour(difference: float, arc: int) -> float:
-        forward, backward = np.uint64(arc), np.uint64(arc + 1)
-        flow = min(max(OVERRELAXATION / 2 * difference, -residual[backward]), residual[forward])
-        residual[forward] -= flow
-        residual[backward] += flow
-        return flow
-
     for _ in range(sweeps):
-        arc = 0
-        for v in range(len(excess)):
-            held = excess[v]
-            for u in range(np.uint64(v + 1), np.uint64(v + 1 + reach[v])):
-                flow = pour(held - excess[u], arc)
-                held, excess[u], arc = held - flow, excess[u] + flow, arc + 2
-            excess[v] = held
-        for link in range(0, len(links), 2):
-            tail, head = np.uint32(links[link]), np.uint32(links[link + 1])
-            flow = pour(excess[tail] - excess[head], arc + link)
-            excess[tail] -= flow
-            excess[head] += flow
+        for edge in range(len(tails) // 2):
+            forward, backward = np.uint64(2 * edge), np.uint64(2 * edge + 1)
+            v, u = np.uint32(tails[forward]), np.uint32(tails[backward])
+            flow = OVERRELAXATION / 2 * (excess[v] - excess[u])
+            flow = min(max(flow, -residual[backward]), residual[forward])
+            residual[forward] -= flow
+            residual[backward] += flow
+            excess[v] -= flow
+            excess[u] += flow
 
 
 @kernel()
-def _adjacency(reach: IntArray, links: IntArray) -> tuple[IntArray, ...]:
-    n = len(reach)
-    first_arc, first_link = np.zeros(n + 1, np.int64), np.zeros(n + 2, np.int64)
-    lowest, link_arcs = np.empty(n, np.int32), np.empty(len(links), np.int32)
-    u = 0
-    for v in range(n):
-        first_arc[v + 1] = first_arc[v] + 2 * reach[v]
-        while u + reach[u] < v:
-            u += 1
-        lowest[v] = u
-    for v in links:  # a counting sort of the links' arcs by the node that they leave
-        first_link[v + 2] += 1
-    for v in range(n):
-        first_link[v + 2] += first_link[v + 1]
-    for arc in range(len(links)):
-        link_arcs[first_link[links[arc] + 1]] = arc
-        first_link[links[arc] + 1] += 1
-    return lowest, first_arc, first_link, link_arcs, links
+def arcs_by_node(graph: FlowGraph) -> tuple[IntArray, IntArray]:
+    """A counting sort, after which `arcs[starts[v] : starts[v + 1]]` leave node v."""
+    tails, n_nodes = graph.tails, len(graph.excess)
+    starts, arcs = np.zeros(n_nodes + 1, np.uint32), np.empty(len(tails), np.int32)
+    for v in tails:
+        starts[np.uint32(v)] += 1
+    for v in range(n_nodes):
+        starts[v + 1] += starts[v]
+    for arc in range(len(tails) - 1, -1, -1):
+        v = np.uint32(tails[arc])
+        starts[v] -= 1
+        arcs[starts[v]] = arc
+    return starts, arcs
 
 
 @kernel()
-def _list_arcs(v: int, adjacency: Adjacency, heads: IntArray, arcs: IntArray) -> int:
-    """List the arcs that leave v, and return their number. `arc ^ 1` is the way back."""
-    lowest, first_arc, first_link, link_arcs, links = adjacency
-    n = 0
-    for u in range(lowest[v], v):
-        heads[n], arcs[n] = u, first_arc[u] + 2 * (v - u) - 1
-        n += 1
-    for k in range((first_arc[v + 1] - first_arc[v]) // 2):
-        heads[n], arcs[n] = v + k + 1, first_arc[v] + 2 * k
-        n += 1
-    for k in range(first_link[v], first_link[v + 1]):
-        heads[n], arcs[n] = links[link_arcs[k] ^ 1], first_arc[-1] + link_arcs[k]
-        n += 1
-    return n
-
-
-@kernel()
-def _search(excess: FloatArray, residual: FloatArray, adjacency: Adjacency, forest: Forest) -> None:
+def _search(
+    excess: FloatArray,
+    tails: IntArray,
+    residual: FloatArray,
+    starts: IntArray,
+    arcs: IntArray,
+    forest: Forest,
+) -> None:
     """Only the source's roots start active: its tree alone must be complete at the end."""
     side, parent, via, depth, checked = forest
     n = len(excess)
     queue, waiting, orphans = np.empty(n, np.int64), np.zeros(n, np.bool_), np.empty(n, np.int64)
-    heads, arcs = np.empty(2 * n, np.int64), np.empty(2 * n, np.int64)
     first = last = time = 0
 
     def activate(v: int, last: int) -> int:
@@ -146,29 +149,30 @@ def _search(excess: FloatArray, residual: FloatArray, adjacency: Adjacency, fore
             last = activate(v, last)
     while first < last:
         v, bridge = queue[first % n], -1
-        for k in range(_list_arcs(v, adjacency, heads, arcs) if side[v] != FREE else 0):
-            u, arc = heads[k], arcs[k] ^ int(side[v] == SINK)
-            if side[u] != side[v] and residual[arc] > 0:
-                if side[u] != FREE:
-                    bridge = arc
-                    break
-                side[u], parent[u], via[u] = side[v], v, arc
-                depth[u], checked[u] = depth[v] + 1, checked[v]
-                last = activate(u, last)
+        if side[v] != FREE:
+            for k in range(starts[v], starts[v + 1]):
+                u, arc = tails[arcs[k] ^ 1], arcs[k] if side[v] == SOURCE else arcs[k] ^ 1
+                if side[u] != side[v] and residual[arc] > 0:
+                    if side[u] != FREE:
+                        bridge = arc
+                        break
+                    side[u], parent[u], via[u] = side[v], v, arc
+                    depth[u], checked[u] = depth[v] + 1, checked[v]
+                    last = activate(u, last)
         if bridge < 0:
             waiting[v], first = False, first + 1
             continue
         time += 1
-        n_orphans = _augment(excess, residual, forest, v, u, bridge, orphans)
+        n_orphans = _augment(excess, residual, forest, v, np.int64(u), bridge, orphans)
         while n_orphans:
             n_orphans -= 1
             v = orphans[n_orphans]
-            count = _list_arcs(v, adjacency, heads, arcs)
-            if _adopt(residual, forest, v, heads, arcs, count, time):
+            leaving = arcs[starts[v] : starts[v + 1]]
+            if _adopt(tails, residual, forest, v, leaving, time):
                 continue
-            for k in range(count):  # v leaves its tree, which may grow back into it later
-                u = heads[k]
-                if side[u] == side[v] and residual[arcs[k] ^ int(side[v] == SOURCE)] > 0:
+            for out in leaving:  # v leaves its tree, which may grow back into it later
+                u, arc = tails[out ^ 1], out ^ 1 if side[v] == SOURCE else out
+                if side[u] == side[v] and residual[arc] > 0:
                     last = activate(u, last)
                 if side[u] == side[v] and parent[u] == v:
                     parent[u], orphans[n_orphans] = ORPHAN, u
@@ -214,19 +218,13 @@ def _augment(
 
 @kernel()
 def _adopt(
-    residual: FloatArray,
-    forest: Forest,
-    v: int,
-    heads: IntArray,
-    arcs: IntArray,
-    count: int,
-    time: int,
+    tails: IntArray, residual: FloatArray, forest: Forest, v: int, leaving: IntArray, time: int
 ) -> bool:
     """Give the orphan v the neighbour nearest to its terminal as a parent, if one leads there."""
     side, parent, via, depth, checked = forest
     best, least = ORPHAN, len(side)
-    for k in range(count):
-        u, arc = heads[k], arcs[k] ^ int(side[v] == SOURCE)
+    for out in leaving:
+        u, arc = tails[out ^ 1], out ^ 1 if side[v] == SOURCE else out
         if side[u] != side[v] or residual[arc] <= 0:
             continue
         steps, top = 0, u

@@ -125,7 +125,7 @@ def compare(features, n, d, m, share):
         reached = naive.objective(w, L, model.scores_.T.ravel())
         assert reached <= expected + tolerance * abs(expected), (reached, expected)
         yield Row(
-            f"MLML.fit, {solver}" + ", shared features" * (features == "shared"),
+            f"MLML.fit, {solver}, {features} features",
             f"{n:,} frames × {d} features × {m} AUs, {share:.0%} coded",
             ours,
             building + solving,
@@ -162,7 +162,8 @@ def alone(solver):
 
 def run(data, large):
     for features in QUICK:
-        for case in QUICK[features] + LARGE[features] * large:
+        cases = QUICK[features] + LARGE[features] if large else QUICK[features]
+        for case in cases:
             yield from compare(features, *case)
     for solver in ("cg", "cut"):
         yield growth(solver, 50_000 if large else 15_000)

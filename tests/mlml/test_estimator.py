@@ -43,11 +43,11 @@ def test_given_labels_are_kept_and_inputs_untouched(model, problem):
     assert_array_equal(Y, copies[1])
 
 
-@given(seeds, st.sampled_from(["distinct", "repeated", "tied", "wide"]))
+@given(seeds, st.sampled_from(["distinct", "repeated", "tied", "wide", "wide and tied"]))
 def test_row_order_does_not_matter(model, seed, kind):
     rng = np.random.default_rng(seed)
-    X, Y = make(seed, n=90, d=100 if kind == "wide" else 3)
-    if kind == "tied":
+    X, Y = make(seed, n=90, d=100 if "wide" in kind else 3)
+    if "tied" in kind:
         X = X.round()
     elif kind != "distinct":
         X = X[rng.zipf(1.5, 90) % 90]
@@ -139,6 +139,15 @@ def test_score_is_mean_f1_over_the_coded_cells():
     pairs = zip(Y[120:].T, model.predict(X[120:]).T)
     expected = np.mean([f1_score(y[y >= 0], predicted[y >= 0]) for y, predicted in pairs])
     assert model.score(X[120:], Y[120:]) == pytest.approx(expected)
+
+
+def test_score_refuses_aus_in_another_order():
+    X, Y = make()
+    table = pd.DataFrame(Y, columns=["AU01", "AU02", "AU04", "AU06"])
+    model = MLML().fit(X, table)
+    assert model.score(X, table) == model.score(X, Y)
+    with pytest.raises(InputError, match=r"Y has the columns \['AU06'.*fitted on \['AU01'"):
+        model.score(X, table.iloc[:, ::-1])
 
 
 def test_a_grid_search_over_a_pipeline_prefers_selected_features():

@@ -5,7 +5,9 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import cdist
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from threadpoolctl import threadpool_limits
 
+from aurepro.evaluation.metrics import metric
 from aurepro.mlml import (
     FrameSet,
     class_graph,
@@ -14,8 +16,8 @@ from aurepro.mlml import (
     laplacian,
     lda_directions,
 )
-from aurepro.mlml.band import band_graphs, band_product
-from aurepro.mlml.neighbors import nearest
+from aurepro.mlml.band import band_graphs
+from aurepro.mlml.graphs import nearest
 from tests.mlml.problems import make, problems, seeds
 from tests.naive import mlml as naive
 
@@ -35,6 +37,19 @@ def test_matrices_equal_the_equations(problem, k):
     assert_allclose(laplacian(classes), naive.laplacian(classes))
 
 
+@given(seeds)
+def test_the_terms_and_metrics_equal_the_papers_sums(seed):
+    X, Y = make(seed, n=30, share=0.8)
+    Z = np.random.default_rng(seed).uniform(-1, 1, Y.shape)
+    consistency = naive.label_consistency(Y, Z) - naive.label_consistency(Y, 0 * Z)
+    assert consistency == pytest.approx(-np.vdot(label_weights(Y), Z))
+    for weights, z in (instance_graph(X).toarray(), Z[:, 0]), (class_graph(Y), Z[0]):
+        assert z @ laplacian(weights) @ z == pytest.approx(naive.smoothness(weights, z))
+    truth = np.nan_to_num(Y)
+    assert_allclose(metric("f1", truth, Z > 0), list(map(naive.f1, truth.T, Z.T > 0)))
+    assert_allclose(metric("ap", truth, Z), naive.average_precision(truth, Z))
+
+
 def test_a_frame_is_not_its_own_neighbour_among_copies():
     weights = instance_graph(np.repeat(make(n=3)[0], 30, axis=0)).toarray()
     assert not weights.diagonal().any()
@@ -48,30 +63,40 @@ def test_bands_multiply_like_the_laplacian(n, k, dtype, tolerance):
     projections, x = rng.standard_cauchy((2, n)), rng.normal(size=(2, n))
     projections[0, 0] = 1e7  # so far out that its edges underflow
     product = np.empty_like(x)
-    band_product(*band_graphs(projections, k, dtype), x, product)
+    band_graphs(projections, k, dtype).multiply(x, product)
     for line, vector, found in zip(projections, x, product):
         expected = naive.laplacian(naive.instance_graph(line[:, None], k)) @ vector
         assert_allclose(found, expected, atol=tolerance)
 
 
 CLOUDS = {
-    "line": lambda rng, n: rng.normal(size=(n, 1)),
-    "ball": lambda rng, n: rng.normal(size=(n, 15)),
-    "grid": lambda rng, n: rng.integers(0, 6, (n, 3)) * 1.0,
-    "far apart": lambda rng, n: rng.normal(size=(n, 2)) + 1e8 * rng.integers(0, 3, (n, 1)),
-    "unscaled": lambda rng, n: rng.normal(size=(n, 4)) * [1e-30, 1e-35, 1e-40, 1e-60],
+    "ball": lambda rng, n, d: rng.normal(size=(n, d)),
+    "grid": lambda rng, n, d: rng.integers(0, 3, (n, d)) * 0.1,
+    "offset": lambda rng, n, d: rng.normal(size=(n, d)) + 1e9,
+    "far apart": lambda rng, n, d: rng.normal(size=(n, d)) + 1e8 * rng.integers(0, 3, (n, 1)),
+    "unscaled": lambda rng, n, d: rng.normal(size=(n, d)) * np.logspace(-30, -60, d),
 }
 
 
 @pytest.mark.parametrize("cloud", CLOUDS)
+@pytest.mark.parametrize("d", [1, 3, 20])
 @pytest.mark.parametrize(("n", "k"), [(5, 5), (530, 21)])
-def test_neighbours_are_exact(cloud, n, k):
+def test_neighbours_are_exact(cloud, d, n, k):
     rng = np.random.default_rng(0)
-    points, queries = CLOUDS[cloud](rng, n), CLOUDS[cloud](rng, 270)
+    points, queries = CLOUDS[cloud](rng, n, d), CLOUDS[cloud](rng, 270, d)
     distances, rows = nearest(points, queries, k)
     expected = cdist(queries, points)
     assert_allclose(distances, np.sort(expected)[:, :k])
-    assert_array_equal(rows, np.argsort(expected, kind="stable")[:, :k])
+    assert_allclose(distances, np.take_along_axis(expected, rows, 1))
+    assert np.diff(np.sort(rows)).all()
+
+
+def test_tied_neighbours_depend_on_neither_threads_nor_other_queries():
+    points = CLOUDS["grid"](np.random.default_rng(0), 1500, 20)
+    expected = nearest(points, points, 21)[1][300:400]
+    for n_threads in (1, 2):
+        with threadpool_limits(n_threads):
+            assert_array_equal(nearest(points, points[300:400], 21)[1], expected)
 
 
 @given(problems())

@@ -8,8 +8,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from aurepro import MLML
 from aurepro.mlml import FrameSet, build_problem, cg_iterates, lda_directions, solve
-from aurepro.mlml.maxflow import source_side
-from aurepro.mlml.network import Network
+from aurepro.mlml.maxflow import FlowGraph, arcs_by_node, source_side
 from tests.mlml.problems import graph_settings, make, problems, seeds
 from tests.naive import mlml as naive
 
@@ -114,12 +113,10 @@ def test_batches_and_threads_change_nothing(solver, monkeypatch):
 
 @settings(max_examples=60)
 @given(seeds, st.integers(1, 150), st.integers(0, 3))
-def test_any_network_gets_the_smallest_minimum_cut(seed, n, sweeps):
+def test_any_graph_gets_the_smallest_minimum_cut(seed, n, sweeps):
     rng = np.random.default_rng(seed)
-    nodes = np.arange(n)
-    reach = np.maximum.accumulate(nodes + rng.integers(0, 4, n)).clip(max=n - 1) - nodes
-    links = np.array([pair for pair in rng.integers(0, n, (n, 2)) if pair[0] != pair[1]], np.int32)
-    ends = [(v, v + 1 + k) for v in nodes for k in range(reach[v])] + links.tolist()
+    ends = rng.integers(0, n, (3 * n, 2), np.int32)
+    ends = ends[ends[:, 0] != ends[:, 1]]
     capacities = rng.random((len(ends), 2)) * rng.integers(0, 2, (len(ends), 2))
     excess = rng.normal(size=n) * rng.choice([0, 3], n) - 1e-7
     graph = maxflow.GraphFloat()
@@ -127,5 +124,6 @@ def test_any_network_gets_the_smallest_minimum_cut(seed, n, sweeps):
     for pair, both in zip(ends, capacities):
         graph.add_edge(*pair, *both)
     graph.maxflow()
-    network = Network(excess, reach.astype(np.int32), links.ravel(), capacities.ravel())
-    assert_array_equal(source_side(network, sweeps), ~graph.get_grid_segments(nodes))
+    ours = FlowGraph(excess, ends.ravel(), capacities.ravel())
+    found = source_side(ours, arcs_by_node(ours), sweeps)
+    assert_array_equal(found, ~graph.get_grid_segments(np.arange(n)))

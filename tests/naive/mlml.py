@@ -17,6 +17,11 @@ def label_weights(labels):
     return weights
 
 
+def label_consistency(labels, Z):
+    """Eq. 1."""
+    return np.sum(label_weights(labels) * (np.nan_to_num(2 * labels - 1) - Z))
+
+
 def lda(features, labels, au):
     """An AU's direction, and the projections that its graph is built on."""
     coded = features[~np.isnan(labels).all(axis=1)]
@@ -71,8 +76,17 @@ def laplacian(weights):
     return np.diag(weights.any(axis=1)) - root @ weights @ root
 
 
+def smoothness(weights, z):
+    """The sum over pairs in Eq. 4, for one AU's z, and in Eq. 7, for one frame's."""
+    d = weights.sum(axis=1)
+    return sum(
+        weights[i, j] / 2 * (z[i] / np.sqrt(d[i]) - z[j] / np.sqrt(d[j])) ** 2
+        for i, j in np.argwhere(weights)
+    )
+
+
 def problem(X, Y, beta=1.0, gamma=0.01, n_neighbors=20, n_class_neighbors=4, features="lda"):
-    """w and L of Eq. 9, for z = scores.T.ravel()."""
+    """w and L of Eq. 9, from Eqs. 5 and 8, for z = scores.T.ravel()."""
     blocks = []
     for au, column in enumerate(Y.T):
         own = features == "lda" and 0 in column and 1 in column
@@ -114,3 +128,22 @@ def brute_force(w, L):
     every = np.array(list(product([-1.0, 1.0], repeat=len(w))))
     values = np.sum(every @ L * every, axis=1) - every @ w
     return every[values <= values.min() + 1e-9].min(axis=0)
+
+
+def f1(truth, predicted):
+    """Eq. 11, for one AU."""
+    hits = np.sum((truth == 1) & (predicted == 1))
+    if hits == 0:
+        return 0.0
+    precision, recall = hits / np.sum(predicted == 1), hits / np.sum(truth == 1)
+    return 2 * precision * recall / (precision + recall)
+
+
+def average_precision(truth, scores):
+    """Eq. 12 with ≤, over the frames that have an active AU."""
+    frames = []
+    for labels, row in zip(truth, scores):
+        ranks = np.array([np.sum(row >= score) for score in row])[labels == 1]
+        if len(ranks):
+            frames.append(np.mean([np.sum(ranks <= rank) / rank for rank in ranks]))
+    return np.mean(frames)

@@ -21,8 +21,14 @@ class Baseline(BaseEstimator, ABC):
     `fit` is `solve` after `prepare`. `prepare` depends on no label and no setting, so an
     experiment can call it once and solve for many masks and settings.
 
-    Fitted attributes: `scores_`, shaped like Y; `objective_`, the value reached; and
-    `transduction_`, the given labels, and `scores_ > threshold` elsewhere.
+    Attributes
+    ----------
+    scores_ : array of shape (n_frames, n_aus)
+        Higher where an AU is more likely present.
+    objective_ : float
+        The value that the solver reached.
+    transduction_ : array of shape (n_frames, n_aus)
+        The given labels, and `scores_ > threshold` elsewhere.
     """
 
     threshold: float
@@ -30,13 +36,53 @@ class Baseline(BaseEstimator, ABC):
     @staticmethod
     @abstractmethod
     def prepare(X: FloatArray) -> Any:
-        """The work that depends on the features alone."""
+        """The work that depends on the features alone.
+
+        Parameters
+        ----------
+        X : array of shape (n_frames, n_features)
+            All the frames, coded or not.
+
+        Returns
+        -------
+        object
+            What `solve` takes.
+        """
 
     @abstractmethod
     def solve(self, prepared: Any, labels: Labels) -> tuple[FloatArray, float]:
-        """The scores of all frames, and the objective's value there."""
+        """Minimise the method's objective.
+
+        Parameters
+        ----------
+        prepared : object
+            What `prepare` gave.
+        labels : array of shape (n_frames, n_aus)
+            1 for present, 0 for absent and NaN for not coded.
+
+        Returns
+        -------
+        scores : array of shape (n_frames, n_aus)
+            Higher where an AU is more likely present.
+        objective : float
+            The objective's value at the solution.
+        """
 
     def fit(self, X: ArrayLike, Y: ArrayLike) -> Self:
+        """Label every frame of X.
+
+        Parameters
+        ----------
+        X : array or DataFrame of shape (n_frames, n_features)
+            The coded frames and the frames to label, together: at most 5,000.
+        Y : array or DataFrame of shape (n_frames, n_aus)
+            1 for present, 0 for absent and NaN for not coded.
+
+        Returns
+        -------
+        Baseline
+            This model, with the completed labels in `transduction_`.
+        """
         features, labels = check_features(X), check_labels(Y)
         check_same_rows(X=features, Y=labels)
         self.scores_, self.objective_ = self.solve(self.prepare(features), labels)
@@ -60,5 +106,5 @@ def warn_stopped_short(name: str, measure: str, reached: float, tol: float, step
         f"{name} stopped after {steps} iterations with a {measure} of {reached:.2g}, short of its "
         f"tolerance of {tol:.2g}. Raise max_iter.",
         ConvergenceWarning,
-        stacklevel=3,
+        stacklevel=4,
     )

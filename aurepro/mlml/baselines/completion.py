@@ -6,6 +6,7 @@ import numpy as np
 
 from aurepro.mlml.baselines.base import Baseline, refuse_large, warn_stopped_short
 from aurepro.runtime.arrays import FloatArray, Labels, check_number
+from aurepro.runtime.blas import one_blas_thread
 from aurepro.runtime.errors import InputError
 from aurepro.runtime.jit import kernel
 
@@ -23,11 +24,22 @@ class MCPos(Baseline):
 
     over Z = [labels; features; 1], with a column per frame, its feature rows non-negative and its
     last row fixed. The first mean is over all features x, the second over the given labels y = ±1.
-    μ is `mu` and λ is `lam`. A feature with negative values is shifted to start at 0.
+    A feature with negative values is shifted to start at 0.
 
     The authors alternate gradient steps with singular-value shrinkage. Douglas-Rachford splitting
     reaches the same optimum in tens of steps, since the steepness of χ² near 0 does not limit
-    it. It stops when the subgradients of the two parts cancel to within `tol` · μ.
+    it.
+
+    Parameters
+    ----------
+    mu, lam : float, default 1e-4 and 0.1
+        μ and λ, the weights of the nuclear norm and of the labels' loss.
+    threshold : float, default 0
+        A label that was not coded is present where its score is above this.
+    tol : float, default 3e-3
+        The solver stops when the subgradients of the two parts cancel to within `tol` · μ.
+    max_iter : int, default 1,000
+        The solver warns if this many iterations do not get it there.
     """
 
     def __init__(
@@ -46,7 +58,18 @@ class MCPos(Baseline):
 
     @staticmethod
     def prepare(X: FloatArray) -> FloatArray:
-        """The non-negative features, a column per frame."""
+        """Shift each feature that has negative values to start at 0.
+
+        Parameters
+        ----------
+        X : array of shape (n_frames, n_features)
+            All the frames, coded or not.
+
+        Returns
+        -------
+        array of shape (n_features, n_frames)
+            The non-negative features.
+        """
         refuse_large(X)
         if X.size > MAX_CELLS:
             raise InputError(
@@ -55,7 +78,24 @@ class MCPos(Baseline):
             )
         return np.ascontiguousarray((X - X.min(axis=0, initial=0)).T, dtype=float)
 
+    @one_blas_thread()
     def solve(self, prepared: FloatArray, labels: Labels) -> tuple[FloatArray, float]:
+        """Complete the matrix Z.
+
+        Parameters
+        ----------
+        prepared : array of shape (n_features, n_frames)
+            What `prepare` gave.
+        labels : array of shape (n_frames, n_aus)
+            1 for present, 0 for absent and NaN for not coded.
+
+        Returns
+        -------
+        scores : array of shape (n_frames, n_aus)
+            Higher where an AU is more likely present.
+        objective : float
+            The objective's value at the solution.
+        """
         for name in ("mu", "lam", "tol"):
             check_number(name, getattr(self, name), 1e-12)
         check_number("max_iter", self.max_iter, 1, whole=True)

@@ -5,6 +5,7 @@ from sklearn.metrics import euclidean_distances
 
 from aurepro.mlml.baselines.base import Baseline, refuse_large, warn_stopped_short
 from aurepro.runtime.arrays import BoolArray, FloatArray, IntArray, Labels, check_number
+from aurepro.runtime.blas import one_blas_thread
 from aurepro.runtime.jit import kernel
 
 
@@ -16,7 +17,20 @@ class MLRGL(Baseline):
 
     Each AU has a function f_c in the space of the kernel exp(−‖x − x'‖² / (`width` · the mean
     squared distance)). A label is assigned if it is given as present: missing counts as absent.
-    The dual is solved a frame at a time, until the duality gap is `tol` of the objective.
+    The dual is solved a frame at a time.
+
+    Parameters
+    ----------
+    C : float, default 1
+        The weight of the ranking errors.
+    width : float, default 1
+        The kernel's width, in mean squared distances.
+    threshold : float, default 0
+        A label that was not coded is present where its score is above this.
+    tol : float, default 1e-3
+        The solver stops when the duality gap is this share of the objective.
+    max_iter : int, default 5,000
+        The solver warns if this many iterations do not get it there.
     """
 
     def __init__(
@@ -34,13 +48,44 @@ class MLRGL(Baseline):
         self.max_iter = max_iter
 
     @staticmethod
+    @one_blas_thread()
     def prepare(X: FloatArray) -> FloatArray:
-        """The squared distances between frames, as multiples of their mean."""
+        """Measure the distances between the frames.
+
+        Parameters
+        ----------
+        X : array of shape (n_frames, n_features)
+            All the frames, coded or not.
+
+        Returns
+        -------
+        array of shape (n_frames, n_frames)
+            The squared distances, as multiples of their mean.
+        """
         refuse_large(X)
         distances = euclidean_distances(X - X.mean(axis=0, dtype=float), squared=True)
-        return distances / (distances.mean() or 1.0)
+        if distances.any():
+            distances /= distances.mean()
+        return distances
 
+    @one_blas_thread()
     def solve(self, prepared: FloatArray, labels: Labels) -> tuple[FloatArray, float]:
+        """Learn each AU's function f_c, and evaluate it on all frames.
+
+        Parameters
+        ----------
+        prepared : array of shape (n_frames, n_frames)
+            What `prepare` gave.
+        labels : array of shape (n_frames, n_aus)
+            1 for present, 0 for absent and NaN for not coded.
+
+        Returns
+        -------
+        scores : array of shape (n_frames, n_aus)
+            Higher where an AU is more likely present.
+        objective : float
+            The objective's value at the solution.
+        """
         for name in ("C", "width", "tol"):
             check_number(name, getattr(self, name), 1e-12)
         check_number("max_iter", self.max_iter, 1, whole=True)

@@ -7,6 +7,7 @@ import numpy as np
 from aurepro.mlml import instance_graph, laplacian
 from aurepro.mlml.baselines.base import Baseline, refuse_large
 from aurepro.runtime.arrays import FloatArray, Labels, check_number
+from aurepro.runtime.blas import one_blas_thread
 
 Spectrum = tuple[FloatArray, FloatArray]
 """A Laplacian's eigenvalues, and its eigenvectors as columns."""
@@ -24,12 +25,41 @@ class _Sylvester(Baseline):
         """T, the numbers that the scores are fitted to."""
 
     @staticmethod
+    @one_blas_thread()
     def prepare(X: FloatArray) -> Spectrum:
-        """The spectrum of the graph that `MLML(features="shared")` uses."""
+        """Decompose the graph that `MLML(features="shared")` uses.
+
+        Parameters
+        ----------
+        X : array of shape (n_frames, n_features)
+            All the frames, coded or not.
+
+        Returns
+        -------
+        tuple of two arrays
+            The eigenvalues of L_X, and its eigenvectors as columns.
+        """
         refuse_large(X)
         return np.linalg.eigh(laplacian(instance_graph(X)).toarray())
 
+    @one_blas_thread()
     def solve(self, prepared: Spectrum, labels: Labels) -> tuple[FloatArray, float]:
+        """Solve the Sylvester equation for Z.
+
+        Parameters
+        ----------
+        prepared : tuple of two arrays
+            What `prepare` gave.
+        labels : array of shape (n_frames, n_aus)
+            1 for present, 0 for absent and NaN for not coded.
+
+        Returns
+        -------
+        scores : array of shape (n_frames, n_aus)
+            Higher where an AU is more likely present.
+        objective : float
+            The objective's value at the solution.
+        """
         check_number("mu", self.mu, 0)
         check_number("nu", self.nu, 0)
         targets = self.targets(labels)
@@ -57,7 +87,14 @@ class SMSE2(_Sylvester):
 
     T is 1 for a label given as present and 0 otherwise, so missing counts as absent. L_X is the
     normalised Laplacian of the shared instance graph, and L_C that of the class weights
-    exp(−10 (1 − cosine)) between the columns of T. μ is `mu` and ν is `nu`.
+    exp(−10 (1 − cosine)) between the columns of T.
+
+    Parameters
+    ----------
+    mu, nu : float, default 1 and 0.01
+        μ and ν, the weights of smoothness over frames and over AUs.
+    threshold : float, default 0.15
+        A label that was not coded is present where its score is above this.
     """
 
     def __init__(self, mu: float = 1.0, nu: float = 0.01, threshold: float = 0.15) -> None:
@@ -67,6 +104,17 @@ class SMSE2(_Sylvester):
 
     @staticmethod
     def targets(labels: Labels) -> FloatArray:
+        """T: 1 for present, and 0 for absent or not coded.
+
+        Parameters
+        ----------
+        labels : array of shape (n_frames, n_aus)
+            1 for present, 0 for absent and NaN for not coded.
+
+        Returns
+        -------
+        array of shape (n_frames, n_aus)
+        """
         return (labels == 1).astype(float)
 
 
@@ -76,7 +124,14 @@ class MLMLExact(_Sylvester):
         min  ‖Z − T‖² + μ tr(Zᵀ L_X Z) + ν tr(Z L_C Zᵀ)
 
     T is +1 for present, −1 for absent and 0 for missing, and the zeros are fitted too. The
-    Laplacians and the settings are those of `SMSE2`.
+    Laplacians are those of `SMSE2`.
+
+    Parameters
+    ----------
+    mu, nu : float, default 1 and 0.01
+        μ and ν, the weights of smoothness over frames and over AUs.
+    threshold : float, default 0
+        A label that was not coded is present where its score is above this.
     """
 
     def __init__(self, mu: float = 1.0, nu: float = 0.01, threshold: float = 0.0) -> None:
@@ -86,4 +141,15 @@ class MLMLExact(_Sylvester):
 
     @staticmethod
     def targets(labels: Labels) -> FloatArray:
+        """T: +1 for present, −1 for absent and 0 for not coded.
+
+        Parameters
+        ----------
+        labels : array of shape (n_frames, n_aus)
+            1 for present, 0 for absent and NaN for not coded.
+
+        Returns
+        -------
+        array of shape (n_frames, n_aus)
+        """
         return np.nan_to_num(2 * labels - 1)

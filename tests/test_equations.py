@@ -17,7 +17,7 @@ def equation_rows(page):
     return [(equation, names) for equation, names in named if names]
 
 
-@pytest.mark.parametrize("page", ["lrbn.md"])
+@pytest.mark.parametrize("page", ["lrbn.md", "mlml.md"])
 def test_every_function_and_twin_exists(page):
     rows = equation_rows(page)
     assert rows

@@ -115,7 +115,7 @@ def build_problem(
     if directions is None or not directions.any():
         projections, projected = weights[:, :0], np.zeros(len(weights), bool)
     else:
-        projections, projected = frames.project(directions), directions.any(axis=0)
+        projections, projected = frames.project(directions), np.abs(directions).max(axis=0) > 0
         if optimism is not None and optimism.any():
             # However often a frame is repeated, it moves as far as one label would move it.
             most = label_weights(labels).max(axis=0)[:, None]

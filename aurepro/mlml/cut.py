@@ -6,7 +6,6 @@ is present if it is so even with all other AUs absent, and absent if it is so ev
 them present. Only the cells left open enter one graph across the AUs.
 """
 
-from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -32,13 +31,12 @@ class Remainder(NamedTuple):
 def minimum_cut(problem: Problem) -> tuple[FloatArray, float]:
     """The minimiser z of Eq. 9 with the fewest labels present, and its objective."""
     z = np.empty(problem.weights.shape)
-    cells, graphs, roughness = zip(*map_batches(problem, partial(_settle, problem, z)))
+    cells, graphs, roughness = map(list, zip(*map_batches(problem, partial(_settle, problem, z))))
     objective = problem.beta * sum(roughness) + np.vdot(problem.coupling, z @ z.T)
     objective -= np.vdot(problem.weights, z)
 
     open_cells = np.concatenate(cells)
     graph = _join(graphs, _class_edges(problem.coupling, z, open_cells))
-    del graphs
     z.ravel()[open_cells[source_side(graph, arcs_by_node(graph), sweeps=10)]] = 1
     # Excess that found no way to the sink is what the present side gains over all being absent.
     return z, objective - graph.excess.clip(0).sum()
@@ -81,14 +79,19 @@ def _class_edges(coupling: FloatArray, z: FloatArray, cells: IntArray) -> FlowGr
     return FlowGraph(pull, tails.ravel(), costs[aus, others][pairs].repeat(2))
 
 
-def _join(graphs: Sequence[FlowGraph], across: FlowGraph) -> FlowGraph:
-    """Number the graphs' nodes one after another, in place, and add a graph across them all."""
-    start = 0
-    for graph in graphs:
-        graph.tails[:] += start
-        start += len(graph.excess)
-    return FlowGraph(
-        np.concatenate([graph.excess for graph in graphs]) + across.excess,
-        np.concatenate([graph.tails for graph in (*graphs, across)]),
-        np.concatenate([graph.residual for graph in (*graphs, across)]),
-    )
+def _join(graphs: list[FlowGraph], across: FlowGraph) -> FlowGraph:
+    """Number the graphs' nodes one after another, and add a graph across them all.
+
+    The list is emptied on the way, so that the arcs are never in memory twice.
+    """
+    excess = np.concatenate([graph.excess for graph in graphs]) + across.excess
+    n_arcs = sum(len(graph.tails) for graph in graphs) + len(across.tails)
+    tails, residual = np.empty(n_arcs, np.int32), np.empty(n_arcs)
+    first_node = first_arc = 0
+    while graphs:
+        graph = graphs.pop(0)
+        arcs = slice(first_arc, first_arc + len(graph.tails))
+        tails[arcs], residual[arcs] = graph.tails + first_node, graph.residual
+        first_node, first_arc = first_node + len(graph.excess), arcs.stop
+    tails[first_arc:], residual[first_arc:] = across.tails, across.residual
+    return FlowGraph(excess, tails, residual)

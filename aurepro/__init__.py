@@ -9,12 +9,14 @@ from typing import Any
 __version__ = "0.1.0"
 
 HOMES = {
-    "AUCoder": "aurepro.coder",
+    "AUCoder": "aurepro.coder.estimator",
     "InputError": "aurepro.runtime.errors",
     "IntensityBN": "aurepro.lrbn",
     "LRBN": "aurepro.lrbn",
     "MLML": "aurepro.mlml",
     "OccurrenceBN": "aurepro.lrbn",
+    "Study": "aurepro.study.results",
+    "complete": "aurepro.study.completion",
     "load_database": "aurepro.data.databases",
     "read_codes": "aurepro.data.codes",
     "read_measurements": "aurepro.data.detectors",

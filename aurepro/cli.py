@@ -3,6 +3,7 @@
 import argparse
 import errno
 import io
+import shlex
 import signal
 import sys
 from collections.abc import Callable, Sequence
@@ -106,15 +107,24 @@ def _run(command: str, **options: Any) -> int:
         from aurepro.runtime.lab import lab
 
         lab(**options)
-        return 0
+    elif command == "apply":
+        from aurepro.study.application import apply
 
-    from aurepro.runtime.parallel import workers
-    from aurepro.study.commands import apply, complete
-    from aurepro.study.demo import demo
+        print(apply(**options), f"Labels: {options['out'] / 'labels.csv'}", sep="\n")
+    elif command == "demo":
+        from aurepro.study.demo import prepare_demo
 
-    run: dict[str, Callable[..., Any]] = {"complete": complete, "apply": apply, "demo": demo}
-    with workers(options.pop("jobs", None), options.pop("scheduler", None)):
-        run[command](**options)
+        arguments = prepare_demo(**options)
+        print(f"Wrote simulated files to {options['folder']}. Running:\n")
+        print(f"  aurepro {shlex.join(arguments)}\n", flush=True)
+        return _run(**vars(_parser().parse_args(arguments)))
+    else:
+        from aurepro.study.completion import complete
+
+        out = options.pop("out")
+        study = complete(**options)
+        study.save(out)
+        print(study, f"Report: {out / 'report.html'}", sep="\n")
     return 0
 
 

@@ -16,7 +16,7 @@ AUS = ["AU1", "AU4", "AU12", "AU25", "AU12_intensity"]
 
 
 @dataclass
-class Study:
+class StudyFiles:
     measurements: Path
     codes: Path
     subjects: Path
@@ -32,7 +32,7 @@ class Study:
 
 def write_study(folder, n_subjects=4, n_frames=60, share=0.5, aus=AUS):
     """Two videos of each subject, as 49 landmarks. By name, a subject's files lie far apart."""
-    study = Study(folder / "video", folder / "codes.csv", folder / "subjects.csv")
+    study = StudyFiles(folder / "video", folder / "codes.csv", folder / "subjects.csv")
     study.measurements.mkdir(parents=True)
     video = simulate_video(n_subjects, 2, n_frames)
     video["sequence"] = video["sequence"].str[-1] + "_" + video["subject"]

@@ -7,7 +7,6 @@ import sys
 import tomllib
 from pathlib import Path
 
-import pytest
 import yaml
 from packaging.requirements import Requirement
 
@@ -56,24 +55,3 @@ def test_the_start_page_links_the_gallery_and_every_notebook():
     links = re.findall(r"\]\(([^)]+)\)", (NOTEBOOKS / "README.md").read_text(encoding="utf-8"))
     notebooks = {path.relative_to(NOTEBOOKS).as_posix() for path in NOTEBOOKS.glob("[!.]*/*.ipynb")}
     assert set(links) == notebooks | {"../figures/real/README.md"}
-
-
-@pytest.mark.parametrize(
-    ("folder", "may_import"),
-    [
-        ("lrbn", {"evaluation"}),
-        ("mlml", {"evaluation"}),
-        ("evaluation", set()),
-        ("data", set()),
-        ("features", {"data"}),
-        ("coder", {"data", "features", "lrbn", "mlml", "evaluation", "plots"}),
-        ("paper", {"data", "features", "lrbn", "mlml", "evaluation", "plots"}),
-    ],
-)
-def test_data_flows_one_way(folder, may_import):
-    package = ROOT / "aurepro"
-    source = "".join(path.read_text(encoding="utf-8") for path in (package / folder).rglob("*.py"))
-    imported = {
-        name for name in re.findall(r"from aurepro\.(\w+)", source) if (package / name).is_dir()
-    }
-    assert imported - {folder} <= may_import

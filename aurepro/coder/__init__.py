@@ -1,5 +1,1 @@
-"""Finish a lab's partly coded video, and say how far the result can be trusted."""
-
-from aurepro.coder.estimator import AUCoder
-
-__all__ = ["AUCoder"]
+"""The coder: it learns from a lab's partly coded video, and labels the rest."""

@@ -1,13 +1,15 @@
 """Kernel ridge regression per code column, starting from what anatomy or the detector suggests."""
 
 from dataclasses import replace
+from math import ceil
 
 import numpy as np
-from scipy.linalg import solve_triangular
 
 from aurepro.coder.calibration import calibrate
-from aurepro.coder.examples import Examples, split
-from aurepro.coder.regression import Model, Scaler, similarity
+from aurepro.coder.examples import Examples
+from aurepro.coder.model import Model
+from aurepro.coder.prior import learn_prior
+from aurepro.coder.regression import Regression, Scaler
 from aurepro.coder.ridge import (
     PENALTIES,
     choose_penalty,
@@ -15,11 +17,14 @@ from aurepro.coder.ridge import (
     redundancy,
     ridge_weights,
 )
+from aurepro.data.frames import DETECTED, au_of, is_intensity, kind_of
 from aurepro.evaluation import Fold
 from aurepro.evaluation.metrics import defined_mean
 from aurepro.features.anatomy import span_signs
+from aurepro.features.kernel import nystroem, similarity
 from aurepro.features.views import Recipe
 from aurepro.runtime.arrays import FloatArray, IntArray, Labels
+from aurepro.runtime.blas import one_blas_thread
 
 MIN_CENTRES, MAX_CENTRES = 384, 1024
 # The prior: a standard deviation of an AU's cue adds 0.2 ± 0.12 to its probability, and its rate
@@ -35,18 +40,18 @@ def obstacle(codes: Labels, column: str = "") -> str | None:
     values = np.unique(codes[~np.isnan(codes)])
     if len(values) > 1:
         return None
-    if column.endswith("_intensity"):  # the AU may well be present, and not rated
+    if is_intensity(column):  # the AU may well be present, and not rated
         return "all its ratings are the same" if values.any() else "no usable frame is rated 1 to 5"
     return f"no usable frame is coded as {'absent' if values.any() else 'present'}"
 
 
 def fit_scaler(recipe: Recipe, features: FloatArray) -> Scaler:
     """Two standard deviations become 1, before the tanh. A constant feature becomes 0."""
-    sample = features[:, :: -(-features.shape[1] // 4096)].astype(float)
+    sample = features[:, :: ceil(features.shape[1] / 4096)].astype(float)
     mean = defined_mean(sample, axis=1)
     spread = np.sqrt(defined_mean((sample - mean[:, None]) ** 2, axis=1))
     # A detector's yes or no mostly repeats its score, so it counts for half.
-    halved = [str(name).endswith("_detected") for name in recipe.others]
+    halved = [kind_of(name) == DETECTED for name in recipe.others]
     spread[:, recipe.face.shape[1] :] *= np.where(halved, 2, 1)
     varies = spread > 1e-6 * np.abs(mean[0])
     factor = np.divide(0.5, spread, out=np.zeros_like(spread), where=varies)
@@ -61,10 +66,10 @@ def cue_directions(recipe: Recipe, aus: list[str], points: FloatArray) -> FloatA
     """
     anatomy, detector = np.zeros((2, len(recipe.views), recipe.n_measures, len(aus)), np.float32)
     n_face, levels = recipe.face.shape[1], [view not in CHANGES for view in recipe.views]
-    for k, au in enumerate(name.removesuffix("_intensity") for name in aus):
+    for k, au in enumerate(map(au_of, aus)):
         if n_face:
             anatomy[levels, :n_face, k] = span_signs(au)
-        detector[0, n_face:, k] = [str(name).startswith(f"{au}_") for name in recipe.others]
+        detector[0, n_face:, k] = [au_of(name) == au for name in recipe.others]
 
     def scaled(directions: FloatArray) -> FloatArray:
         directions = directions.reshape(-1, len(aus))
@@ -79,39 +84,38 @@ def kernel_gamma(points: FloatArray) -> float:
     return 0.5 / max(float(points.var(axis=0).sum()), 0.1)
 
 
-def nystroem(points: FloatArray, n_centres: int, seed: int) -> tuple[FloatArray, float, FloatArray]:
-    """Centres, the kernel's gamma, and the map from similarities to them to kernel features.
-
-    With no more points than centres the kernel is exact (Williams and Seeger 2001).
-    """
-    centres = points[np.random.default_rng(seed).permutation(len(points))[:n_centres]]
-    gamma = kernel_gamma(centres)
-    exact, identity = centres.astype(float), np.eye(len(centres))
-    root = np.linalg.cholesky(similarity(exact, exact, gamma) + 1e-3 * identity)
-    return centres, gamma, solve_triangular(root, identity, lower=True).T.astype(np.float32)
-
-
 def agreeing_pairs(aus: list[str], codes: Labels) -> list[list[int]]:
     """An AU's occurrence and intensity columns, unless the sheet shows they were coded apart."""
-    pairs = [
-        [k, aus.index(f"{au}_intensity")] for k, au in enumerate(aus) if f"{au}_intensity" in aus
-    ]
-    both = (codes[:, pair][~np.isnan(codes[:, pair]).any(axis=1)] > 0 for pair in pairs)
-    return [
-        pair
-        for pair, present in zip(pairs, both)
-        if not any(obstacle(codes[:, k]) for k in pair)
-        and present.all(axis=1).sum() >= MIN_AGREEMENT * present.any(axis=1).sum()
-    ]
+    pairs = []
+    for k, name in enumerate(aus):
+        if is_intensity(name) and au_of(name) in aus:
+            pair = [aus.index(au_of(name)), k]
+            present = codes[:, pair][~np.isnan(codes[:, pair]).any(axis=1)] > 0
+            agree = present.all(axis=1).sum() >= MIN_AGREEMENT * present.any(axis=1).sum()
+            if agree and not any(obstacle(codes[:, column]) for column in pair):
+                pairs.append(pair)
+    return pairs
 
 
-def learn(examples: Examples, seed: int) -> tuple[Model, FloatArray]:
-    """A model, and its scores for the examples from inner folds that held them out."""
+@one_blas_thread()
+def learn_model(examples: Examples, seed: int) -> Model:
+    """Fit the coder: the one way in, for `AUCoder.fit` and for `complete`."""
+    regression, held_out = learn_regression(examples, seed)
+    obstacles = zip(examples.aus, map(obstacle, examples.codes.T, examples.aus))
+    unlearned = {au: reason for au, reason in obstacles if reason}
+    prior = learn_prior(examples, held_out, seed)
+    return Model(examples.aus, unlearned, seed, examples.recipe, regression, prior)
+
+
+def learn_regression(examples: Examples, seed: int) -> tuple[Regression, FloatArray]:
+    """The regressions, and their scores for the examples from inner folds that held them out."""
     scaler = fit_scaler(examples.recipe, examples.features)
     points = scaler(examples.features)
     # The centres must span the measures, and an embedding has many.
     n_centres = min(max(2 * examples.recipe.n_measures, MIN_CENTRES), MAX_CENTRES)
-    centres, gamma, whiten = nystroem(points, n_centres, seed)
+    centres = points[np.random.default_rng(seed).permutation(len(points))[:n_centres]]
+    gamma = kernel_gamma(centres)
+    whiten = nystroem(centres, gamma, jitter=1e-3)
     directions = cue_directions(examples.recipe, examples.aus, points)
     kernel, cues = similarity(points, centres, gamma) @ whiten, points @ directions
     del points
@@ -125,17 +129,19 @@ def learn(examples: Examples, seed: int) -> tuple[Model, FloatArray]:
     arrays = whiten @ weights[:-2], directions * weights[-2], weights[-1], cuts
     kernel_weights, linear_weights, bias, cuts = (part.astype(np.float32) for part in arrays)
     pairs = agreeing_pairs(examples.aus, examples.codes)
-    return Model(scaler, centres, gamma, kernel_weights, linear_weights, bias, cuts, pairs), scores
+    return Regression(
+        scaler, centres, gamma, kernel_weights, linear_weights, bias, cuts, pairs
+    ), scores
 
 
 def _fit(
     examples: Examples, kernel: FloatArray, cues: FloatArray, seed: int
 ) -> tuple[FloatArray, FloatArray, FloatArray]:
     """Calibrated weights on the kernel features, the cue and 1; the cuts; the held-out scores."""
-    is_intensity = [au.endswith("_intensity") for au in examples.aus]
-    targets = (examples.codes / np.where(is_intensity, TYPICAL_INTENSITY, 1)).astype(np.float32)
+    graded = [is_intensity(au) for au in examples.aus]
+    targets = (examples.codes / np.where(graded, TYPICAL_INTENSITY, 1)).astype(np.float32)
     repeats = np.array([redundancy(column[~np.isnan(column)]) for column in examples.codes.T])
-    folds = split(examples, seed)[2]
+    folds = examples.split(seed).folds
     *fold_weights, weights = _regress(kernel, cues, targets, examples.sequence, folds, repeats)
     held_out = np.empty((len(PENALTIES), *targets.shape), np.float32)
     # With too few frames for folds, the fit's own scores stand in, and the priors prevail.
@@ -144,7 +150,7 @@ def _fit(
         held_out[:, rows] = kernel[rows] @ each[:, :-2] + cues[rows] * each[:, -2:-1] + each[:, -1:]
     errors = np.array([np.nanmean((each.clip(0) - targets) ** 2, axis=0) for each in held_out])
     best = choose_penalty(errors, np.sum(~np.isnan(targets), axis=0) / repeats)
-    slopes, offsets, cuts = calibrate(held_out[best], examples.codes, is_intensity, repeats)
+    slopes, offsets, cuts = calibrate(held_out[best], examples.codes, graded, repeats)
     calibrated = weights[best] * slopes
     calibrated[-1] += offsets
     return calibrated, cuts, slopes * held_out[best] + offsets

@@ -8,14 +8,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import logit
 
-from aurepro.coder.examples import Examples, split, spread
-from aurepro.runtime.arrays import FloatArray, Labels
+from aurepro.coder.examples import Examples, spread
+from aurepro.data.frames import is_intensity
+from aurepro.runtime.arrays import BoolArray, FloatArray, Labels
 
 MAX_GROUPS = 6
 MAX_ROWS = 4_000
 # The classifiers all see one face, so their evidence is far from independent: it counts for half.
 TEMPER = 0.5
-STRENGTHS = np.array([0, 0.25, 0.5, 0.75, 1])
+STRENGTHS, USUAL_STRENGTH = np.array([0, 0.25, 0.5, 0.75, 1]), 0.5
 
 
 @dataclass(frozen=True)
@@ -42,14 +43,27 @@ class Prior:
         hard = np.where(np.isnan(given), soft, np.where(given == 1, np.inf, 0))
         return self.strength * (posterior(hard) - posterior(soft))
 
+    def tested(self, log_odds: FloatArray, codes: Labels, rng: np.random.Generator) -> FloatArray:
+        """Each cell's correction from about half of its frame's other codes, never from its own."""
+        half = rng.random(codes.shape) < 0.5
+        from_half = self.correction(log_odds, np.where(half, codes, np.nan))
+        from_rest = self.correction(log_odds, np.where(half, np.nan, codes))
+        return np.where(half, from_rest, from_half)
+
     def inform(self, scores: FloatArray, given: Labels) -> None:
         """Correct, in place, the scores of the frames that are coded in part."""
-        n_given = np.sum(~np.isnan(given[:, self.columns]), axis=1)
-        partly = (n_given > 0) & (n_given < len(self.columns)) & (self.strength > 0)
-        rows = np.flatnonzero(partly)
+        if self.strength == 0:
+            return
+        rows = np.flatnonzero(partly_coded(given[:, self.columns]))
         for start in range(0, len(rows), 50_000):
             cells = np.ix_(rows[start : start + 50_000], np.array(self.columns))
             scores[cells] += self.correction(scores[cells], given[cells])
+
+
+def partly_coded(codes: Labels) -> BoolArray:
+    """Which frames have some of their codes, and lack others."""
+    missing = np.isnan(codes)
+    return np.asarray(missing.any(axis=1) & ~missing.all(axis=1))
 
 
 def _fit(codes: Labels, columns: list[int], seed: int) -> Prior:
@@ -60,23 +74,22 @@ def _fit(codes: Labels, columns: list[int], seed: int) -> Prior:
 
 
 def learn_prior(examples: Examples, held_out: FloatArray, seed: int) -> Prior:
-    """Fit the network, and choose its strength by hiding codes of frames that it did not see."""
-    is_occurrence = [not au.endswith("_intensity") for au in examples.aus]
+    """Fit the network. If a frame is partly coded, choose its strength on frames it did not see."""
+    is_occurrence = [not is_intensity(au) for au in examples.aus]
     columns = np.flatnonzero(is_occurrence & ~np.isnan(held_out[0])).tolist()
     if len(columns) < 2:
         return Prior([], np.zeros((0, 0)), np.zeros(0), np.zeros(0), TEMPER, 0.0)
     codes, log_odds = examples.codes[:, columns], held_out[:, columns]
-    coded = np.flatnonzero(~np.isnan(codes).all(axis=1))
-    sample, rng = spread(coded, MAX_ROWS), np.random.default_rng(seed)
-    losses = (STRENGTHS - 0.5) ** 2  # settles it when next to no frame has two codes
-    for fold in split(examples, seed)[2]:
+    sample = spread(np.flatnonzero(~np.isnan(codes).all(axis=1)), MAX_ROWS)
+    prior = _fit(codes[sample], columns, seed)
+    if not partly_coded(codes).any():
+        return replace(prior, strength=USUAL_STRENGTH)
+    rng = np.random.default_rng(seed)
+    losses = (STRENGTHS - USUAL_STRENGTH) ** 2  # settles it when next to no frame has two codes
+    for fold in examples.split(seed).folds:
         train, test = (np.intersect1d(rows, sample) for rows in fold)
-        if not (len(train) and len(test)):
-            continue
-        prior, half = _fit(codes[train], columns, seed), rng.random(codes[test].shape) < 0.5
-        for shown in (half, ~half):
-            correction = prior.correction(log_odds[test], np.where(shown, codes[test], np.nan))
+        if len(train) and len(test):
+            correction = _fit(codes[train], columns, seed).tested(log_odds[test], codes[test], rng)
             trials = log_odds[test] + STRENGTHS[:, None, None] * correction
-            cells = np.logaddexp(0, trials) - codes[test] * trials
-            losses += np.nansum(cells[:, ~shown], axis=1)
-    return replace(_fit(codes[sample], columns, seed), strength=float(STRENGTHS[losses.argmin()]))
+            losses += np.nansum(np.logaddexp(0, trials) - codes[test] * trials, axis=(1, 2))
+    return replace(prior, strength=float(STRENGTHS[losses.argmin()]))

@@ -1,9 +1,10 @@
-"""A fitted model as plain arrays, and its predictions."""
+"""The fitted regressions as plain arrays, and their predictions."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
+from aurepro.features.kernel import similarity
 from aurepro.runtime.arrays import FloatArray, Labels
 
 
@@ -26,18 +27,9 @@ class Scaler:
         return np.tanh(scaled, out=scaled).reshape(len(scaled), self.mean.size)
 
 
-def similarity(points: FloatArray, centres: FloatArray, gamma: float) -> FloatArray:
-    """The Gaussian kernel, exp(−gamma · squared distance), from each point to each centre."""
-    exponent = points @ centres.T
-    exponent -= np.einsum("ij,ij->i", points, points)[:, None] / 2
-    exponent -= np.einsum("ij,ij->i", centres, centres) / 2
-    exponent *= 2 * gamma
-    return np.exp(exponent, out=exponent)
-
-
 @dataclass(frozen=True)
-class Model:
-    """A score per code column from kernel and linear terms, and what turns it into a code."""
+class Regression:
+    """A score per code column from kernel and linear terms, and what turns it into a label."""
 
     scaler: Scaler
     centres: FloatArray
@@ -47,7 +39,7 @@ class Model:
     bias: FloatArray
     """NaN for a column that could not be learned."""
     cuts: FloatArray
-    """Five per column. A code is the number of them that its score exceeds."""
+    """Five per column. A label is the number of them that its score exceeds."""
     pairs: list[list[int]]
     """The occurrence and intensity columns of each AU whose two codes must agree."""
 
@@ -66,14 +58,15 @@ class Model:
             known[uncoded, occurrence] = np.sign(known[uncoded, intensity])
         return known
 
-    def decide(self, scores: FloatArray, given: Labels | None = None) -> Labels:
-        """Codes from scores, NaN where there is no score, and the `given` codes as they are."""
-        codes = np.where(np.isnan(scores), scores, 0)
+    def decide(self, scores: FloatArray, given: Labels) -> Labels:
+        """Labels from scores, NaN where there is no score, and the `given` codes as they are."""
+        labels = np.where(np.isnan(scores), scores, 0)
         for cut in self.cuts.T:
-            codes += scores > cut
+            labels += scores > cut
+        labels = np.where(np.isnan(given), labels, given)
         for occurrence, intensity in self.pairs:
-            present = codes[:, occurrence]
-            if given is not None:
-                present = np.where(np.isnan(given[:, occurrence]), present, given[:, occurrence])
-            codes[:, intensity] = present * np.maximum(codes[:, intensity], 1)
-        return codes if given is None else np.where(np.isnan(given), codes, given)
+            level = labels[:, occurrence] * np.maximum(labels[:, intensity], 1)
+            labels[:, intensity] = np.where(
+                np.isnan(given[:, intensity]), level, given[:, intensity]
+            )
+        return labels

@@ -2,15 +2,19 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from math import ceil
 
 import numpy as np
 import pandas as pd
 
-from aurepro.data.frames import landmark_columns
+from aurepro.data.columns import feature_columns
+from aurepro.data.frames import SCORE, kind_of, landmark_columns
 from aurepro.features.anatomy import face_measures
 from aurepro.features.landmarks import align, to_49
 from aurepro.features.people import Person, people
 from aurepro.runtime.arrays import FloatArray, IntArray
+from aurepro.runtime.blas import one_blas_thread
+from aurepro.runtime.errors import InputError
 
 # A few pictures of a person give only a median. In video, `near` is the distance from it.
 STILL_QUANTILES, VIDEO_QUANTILES = {"median": 0.5}, {"low": 0.05, "high": 0.95}
@@ -49,7 +53,12 @@ class Recipe:
 
     @property
     def views(self) -> list[str]:
-        return ["level", *["rest"] * self.rest, *self.quantiles, *self.reaches]
+        rest = ["rest"] if self.rest else []
+        return ["level", *rest, *self.quantiles, *self.reaches]
+
+    @property
+    def n_features(self) -> int:
+        return len(self.views) * self.n_measures
 
 
 def _measures(recipe: Recipe, person: Person) -> tuple[Person, FloatArray]:
@@ -76,7 +85,7 @@ def _quantiles(measures: FloatArray, shares: list[float]) -> FloatArray:
     """Like `np.nanquantile` on evenly spread rows, and NaN with too few, at a tenth of its cost."""
     if not len(measures):
         return np.full((len(shares), measures.shape[1]), np.nan, np.float32)
-    ranked = np.sort(measures[:: -(-len(measures) // MAX_QUANTILE_FRAMES)].T)
+    ranked = np.sort(measures[:: ceil(len(measures) / MAX_QUANTILE_FRAMES)].T)
     counts = np.sum(~np.isnan(ranked), axis=1)
     place, each = np.outer(shares, counts - 1), np.arange(len(ranked))
     below, above = (ranked[each, end(place).astype(int)] for end in (np.floor, np.ceil))
@@ -139,7 +148,7 @@ def describe(recipe: Recipe, person: Person) -> Iterator[tuple[IntArray, FloatAr
     median, *quantiles = _quantiles(active if len(active) >= MIN_FRAMES else active[:0], shares)
     reach = sum(recipe.reaches.values())
     clock = _clock(person, reach)
-    step = max(CHUNK_VALUES // (recipe.n_measures * len(recipe.views)), 4 * reach, 1)
+    step = max(CHUNK_VALUES // recipe.n_features, 4 * reach, 1)
     for start in range(0, len(measures), step):
         rows = slice(start, start + step)
         level = measures[rows]
@@ -159,19 +168,24 @@ def describe(recipe: Recipe, person: Person) -> Iterator[tuple[IntArray, FloatAr
         yield person.rows[rows], features
 
 
-def choose_recipe(frames: pd.DataFrame, columns: list[str]) -> Recipe:
+@one_blas_thread()
+def choose_recipe(frames: pd.DataFrame) -> Recipe:
     """The views that these frames can fill: rest needs neutral frames, and time needs video."""
-    landmarks = landmark_columns(frames)
+    columns, landmarks = feature_columns(frames), landmark_columns(frames)
+    if not columns:
+        raise InputError("The measurements have no landmarks, detector columns or other numbers.")
     others = [name for name in columns if name not in landmarks]
     face = (face_measures() if landmarks else np.zeros((0, 0))).astype(np.float32)
-    rooted = [k for k, name in enumerate(others, face.shape[1]) if str(name).endswith("_score")]
+    rooted = [k for k, name in enumerate(others, face.shape[1]) if kind_of(name) == SCORE]
     plain = Recipe(landmarks, others, face, rooted, False, {}, {})
     n_frames = with_rest = with_quantiles = 0
     smoothness = []
     for whole in people(frames, plain.columns):
         n_frames += len(whole.rows)
-        with_rest += len(whole.rows) * bool(whole.neutral.any())
-        with_quantiles += len(whole.rows) * bool(np.sum(~whole.neutral) >= MIN_FRAMES)
+        if whole.neutral.any():
+            with_rest += len(whole.rows)
+        if np.sum(~whole.neutral) >= MIN_FRAMES:
+            with_quantiles += len(whole.rows)
         smoothness.append(_smoothness(*_measures(plain, whole.take(slice(1024)))))
     n_pairs, n_seen, correlation = np.sum(smoothness, axis=0)
     recipe = replace(plain, rest=with_rest > n_frames / 2)

@@ -1,10 +1,12 @@
 """Writing results so that a killed run, a full disk or a second run damages nothing."""
 
+import io
 import os
 import shutil
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from itertools import pairwise
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
@@ -16,6 +18,7 @@ from aurepro.runtime.errors import InputError
 if TYPE_CHECKING:
     import pandas as pd
 
+CHUNK_ROWS = 50_000
 STAGING = ".aurepro-staging"
 # What a spreadsheet would run. Leading apostrophes count, so that escaping can be undone.
 FORMULA = r"('*[\s]*[=+\-@])"
@@ -85,10 +88,29 @@ def unescape_text(text: "pd.Series") -> "pd.Series":
     return text.str.replace(f"^'{FORMULA}", r"\1", regex=True)
 
 
-def write_csv(table: "pd.DataFrame", path: Path) -> None:
-    """Write a table in UTF-8 with LF, its text columns escaped."""
-    from pandas.api.types import infer_dtype
+def csv_header(table: "pd.DataFrame") -> bytes:
+    """The first line of a table's file. Our own column names need no quotes."""
+    return f"{','.join(table.columns)}\n".encode()
 
-    text = [name for name in table if infer_dtype(table[name]) in ("string", "categorical")]
-    table = table.assign(**{name: escape_text(table[name]) for name in text})
-    table.to_csv(path, index=False, encoding="utf-8", lineterminator="\n")
+
+def csv_rows(table: "pd.DataFrame", ends: Iterable[int]) -> Iterator[bytes]:
+    """A table's rows as UTF-8, in parts that stop before the given rows. Text is escaped."""
+    import pyarrow as pa
+    from pyarrow import csv
+
+    text = table.select_dtypes(exclude=["number", "bool"]).astype("string")
+    escaped = {name: escape_text(text[name]) for name in text}
+    quoted = any(column.str.contains(r'[",;\t\r\n]').any() for column in escaped.values())
+    options = csv.WriteOptions(include_header=False, quoting_style="needed" if quoted else "none")
+    rows = pa.Table.from_pandas(table.assign(**escaped), preserve_index=False)
+    for start, end in pairwise([0, *ends]):
+        part = io.BytesIO()
+        csv.write_csv(rows[start:end], part, options)
+        yield part.getvalue()
+
+
+def write_csv(table: "pd.DataFrame", path: Path) -> None:
+    """Write a table that a spreadsheet will show as it is."""
+    with path.open("wb") as file:
+        file.write(csv_header(table))
+        file.writelines(csv_rows(table, range(CHUNK_ROWS, len(table) + CHUNK_ROWS, CHUNK_ROWS)))

@@ -1,33 +1,37 @@
 """Which frames to code next, and which given codes to look at again."""
 
+from math import ceil
+
 import numpy as np
 import pandas as pd
 
-from aurepro.coder.examples import describe_rows, spread
+from aurepro.coder.examples import spread
 from aurepro.coder.learner import fit_scaler, kernel_gamma
-from aurepro.coder.regression import similarity
 from aurepro.coder.ridge import PENALTIES, USUAL_PENALTY
-from aurepro.data.detectors import feature_columns
 from aurepro.data.frames import KEY, code_columns, occurrence_columns
+from aurepro.features.kernel import similarity
 from aurepro.features.people import time_order
-from aurepro.features.views import choose_recipe
+from aurepro.features.table import FeatureTable
 from aurepro.runtime.arrays import FloatArray, IntArray
 from aurepro.runtime.blas import one_blas_thread
-from aurepro.study.verdict import Verdict
+from aurepro.study.verdict.assessment import Assessment
 
 MAX_FRAMES = 100
 MAX_COMPARED = 1_000  # of the open frames, and of the coded ones
 NOISE = float(PENALTIES[USUAL_PENALTY])
 
 
-def code_next(frames: pd.DataFrame, labels: pd.DataFrame, verdict: Verdict) -> pd.DataFrame:
+def code_next(table: FeatureTable, labels: pd.DataFrame, assessment: Assessment) -> pd.DataFrame:
     """code_next.csv: the frames whose coding should teach most, and then the possible slips."""
-    uncertain = frames[KEY].iloc[most_informative(frames, labels)].assign(reason="uncertain")
-    table = pd.concat([uncertain, verdict.slips.assign(reason="possible slip")], ignore_index=True)
-    return table.astype({"code": "Int64", "expected": float})
+    uncertain = table.frames[KEY].iloc[most_informative(table, labels)].assign(reason="uncertain")
+    advice = pd.concat(
+        [uncertain, assessment.slips.assign(reason="possible slip")], ignore_index=True
+    )
+    return advice.astype({"code": "Int64", "expected": float})
 
 
-def most_informative(frames: pd.DataFrame, labels: pd.DataFrame) -> IntArray:
+@one_blas_thread()
+def most_informative(table: FeatureTable, labels: pd.DataFrame) -> IntArray:
     """The row numbers of up to a fifth of the frames that are still open, best first.
 
     The most doubtful frames are often just odd ones, which teach less than random frames do. So
@@ -36,19 +40,16 @@ def most_informative(frames: pd.DataFrame, labels: pd.DataFrame) -> IntArray:
     aus = code_columns(labels)
     coded = labels[[f"{au}_coded" for au in aus]].to_numpy() == 1
     n_open = np.sum(labels[aus].notna().to_numpy() & ~coded, axis=1)
-    doubt, order = _doubt(labels), time_order(frames)
+    doubt, order = _doubt(labels), time_order(table.frames)
     is_open, is_known = (n_open > 0) & (doubt > 0), coded.sum(axis=1) > n_open
     candidates, known = (spread(order[each[order]], MAX_COMPARED) for each in (is_open, is_known))
     if not len(candidates):
         return candidates
-    with one_blas_thread():
-        recipe = choose_recipe(frames, feature_columns(frames))
-        wanted = np.isin(np.arange(len(frames)), np.r_[candidates, known])
-        rows, _, features = describe_rows(recipe, frames, wanted)
-        points, open_ = fit_scaler(recipe, features)(features), np.isin(rows, candidates)
-        covariance = _unexplained(points[open_], points[is_known[rows]], kernel_gamma(points))
-        n_wanted = min(MAX_FRAMES, -(-len(covariance) // 5))
-        return rows[open_][reduce_variance(covariance, doubt[rows[open_]], n_wanted)]
+    rows, _, features = table.take(np.isin(np.arange(len(labels)), np.r_[candidates, known]))
+    points, open_ = fit_scaler(table.recipe, features)(features), np.isin(rows, candidates)
+    covariance = _unexplained(points[open_], points[is_known[rows]], kernel_gamma(points))
+    n_wanted = min(MAX_FRAMES, ceil(len(covariance) / 5))
+    return rows[open_][reduce_variance(covariance, doubt[rows[open_]], n_wanted)]
 
 
 def _doubt(labels: pd.DataFrame) -> FloatArray:

@@ -1,16 +1,15 @@
 """`aurepro demo`: what a lab would have, simulated, and `complete` run on it."""
 
-import shlex
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from aurepro.data.frames import KEY, landmark_columns
+from aurepro.data.frames import INTENSITY, KEY, SCORE, au_column, landmark_columns
 from aurepro.data.simulator import simulate_video
 from aurepro.runtime.errors import InputError
 from aurepro.runtime.outputs import publishing
-from aurepro.study.commands import OUTPUTS, complete
+from aurepro.study.inputs import OUTPUTS
 from aurepro.study.report.findings import SIMULATED
 
 N_SUBJECTS, N_SEQUENCES, N_FRAMES = 10, 2, 300
@@ -18,23 +17,21 @@ FRAMES_PER_SECOND = 25
 OPENFACE_AUS = (1, 2, 4, 5, 6, 7, 9, 10, 12, 14, 15, 17, 20, 23, 25, 26)
 CODED = [
     *(f"AU{au}" for au in (1, 2, 4, 6, 7, 9, 12, 14, 15, 17, 23, 24, 25)),
-    *("AU6_intensity", "AU12_intensity"),
+    *(au_column(au, INTENSITY) for au in ("AU6", "AU12")),
 ]
 CODED_EVERY = 7  # out of step with the simulated episodes, so that their onsets get coded too
 LOST_FRAMES = range(200, 212)
 
 
-def demo(folder: Path) -> None:
-    """Write the simulated files, and complete them."""
+def prepare_demo(folder: Path) -> list[str]:
+    """Write the simulated files, and give the arguments of the command that completes them."""
     out, labels = folder / "results", folder / "results" / "labels.csv"
     if any((out / name).exists() for name in OUTPUTS) and not _is_simulated(labels):
         raise _in_the_way(out)
     write_demo(folder)
     measurements, codes, subjects = (folder / n for n in ("openface", "codes.csv", "subjects.csv"))
-    command = ["aurepro", "complete", measurements, "--codes", codes, "--subjects", subjects]
-    print(f"Wrote simulated files to {folder}. Running:\n")
-    print(f"  {shlex.join(map(str, [*command, '--out', out]))}\n", flush=True)
-    complete([measurements], codes, out, subjects)
+    arguments = ["complete", measurements, "--codes", codes, "--subjects", subjects, "--out", out]
+    return list(map(str, arguments))
 
 
 def write_demo(folder: Path | str) -> None:
@@ -69,7 +66,7 @@ def _demo_files() -> dict[str, bytes]:
 
 
 def _as_openface(clip: pd.DataFrame, loses_face: bool) -> pd.DataFrame:
-    scores = {f"AU{au:02}": clip[f"AU{au}_score"].astype(float) for au in OPENFACE_AUS}
+    scores = {f"AU{au:02}": clip[au_column(f"AU{au}", SCORE)].astype(float) for au in OPENFACE_AUS}
     measured = pd.DataFrame(
         {name: clip[name].astype(float).round(1) for name in landmark_columns(clip)}
         | {f"{au}_r": score.round(2) for au, score in scores.items()}

@@ -6,9 +6,9 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from aurepro import AUCoder, load_database, read_codes, read_measurements
+from aurepro import load_database, read_codes, read_measurements
+from aurepro.data.columns import feature_columns
 from aurepro.data.databases import database_files
-from aurepro.data.detectors import feature_columns
 from aurepro.data.frames import intensity_columns, landmark_columns, occurrence_columns, tracked
 from aurepro.data.join import join_codes
 from aurepro.data.selection import MLML_AUS
@@ -17,7 +17,6 @@ from aurepro.evaluation import hide_labels, mean_metric, subject_folds
 from aurepro.features.landmarks import aligned_features
 from aurepro.runtime.parallel import parallel_map, workers
 from aurepro.study.advice import most_informative
-from aurepro.study.verdict import assess
 from tests.benchmarks.harness import Figure
 from tests.coder import labs
 
@@ -66,7 +65,7 @@ def cross_validated(frames, truth, share, unit, n_folds, seed):
     codes, features = hide(frames, truth, share, unit, seed), plain_features(frames)
     ours, plain = truth * 0, truth * 0
     for train, test in subject_folds(frames["subject"].to_numpy(), n_folds, seed):
-        coder = AUCoder(seed).fit_aligned(frames.iloc[train], codes.iloc[train])
+        coder = labs.fit(frames.iloc[train], codes.iloc[train], seed)
         ours.iloc[test] = coder.predict(frames.iloc[test])[truth.columns].fillna(0).to_numpy()
         plain.iloc[test] = plain_codes(
             features[train], codes.iloc[train], features[test]
@@ -107,15 +106,16 @@ def advice_gain(name, frames, truth, n_coded, n_repeats):
             return answers.iloc[rows].reindex(answers.index)
 
         def fit(rows):
-            return AUCoder(seed).fit_aligned(pool, given(rows))
+            return labs.fit(pool, given(rows), seed)
 
         def f1(added):
             predicted = fit(np.r_[start, added]).predict(frames.iloc[test]).fillna(0)
             return mean_metric("f1", truth.iloc[test], predicted)
 
-        labels = fit(start).label(pool, given(start))
+        coder = fit(start)
+        labels = labs.label(coder, pool, given(start))
         labels.loc[answers.count(axis=1) == 0, truth.columns] = np.nan  # no answer to look up
-        advised = most_informative(pool, labels)
+        advised = most_informative(coder.model_.features_of(pool), labels)
         return f1(advised) - f1(others[: len(advised)]), len(advised)
 
     gains, counts = np.transpose(parallel_map(trial, seeds(n_repeats)))
@@ -129,7 +129,9 @@ def memorising(unit, shape, n_repeats):
 
     def trial(seed):
         frames, codes = labs.memorable(unit, *shape, seed=seed)
-        verdict = assess(frames, labs.keep(codes, 300 / len(codes), seed, whole_frames=True), seed)
+        verdict = labs.study(
+            frames, labs.keep(codes, 300 / len(codes), seed, whole_frames=True), seed=seed, jobs=1
+        ).assessment
         return verdict.aus["trust"].isin(["good", "fair"]).tolist()
 
     trusted = np.array(parallel_map(trial, seeds(n_repeats)))

@@ -14,7 +14,7 @@ from aurepro.data.detectors import read_measurements
 from aurepro.data.frames import landmark_names
 from aurepro.study.demo import write_demo
 from tests.benchmarks.harness import Figure, Row, best_time, measure_process
-from tests.studies import Study, write_study
+from tests.studies import StudyFiles, write_study
 
 AUREPRO = [sys.executable, "-m", "aurepro"]
 AUS = [f"AU{au}" for au in (1, 2, 4, 6, 7, 10, 12, 14, 15, 17, 23, 24)]
@@ -62,7 +62,7 @@ def many_files(study, model, gib_before, times=5):
         for name, original in zip(copy["sequence"], table["sequence"]):
             (folder / f"{name}.csv").hardlink_to(study.measurements / f"{original}.csv")
     pd.concat(copies).to_csv(subjects := folder / "subjects.csv")
-    command = Study(folder, study.codes, subjects).apply(model, folder / "out")
+    command = StudyFiles(folder, study.codes, subjects).apply(model, folder / "out")
     _, gib = measure_process([*AUREPRO, *command])
     note = f"{gib / gib_before:.2f} times that for {len(table)} files"
     return Figure("`apply`", f"{times * len(table)} files", gib, "GiB", None, note)
@@ -73,7 +73,7 @@ def as_one_file(study):
     table = pd.concat(pd.read_csv(path).assign(sequence=path.stem) for path in paths)
     (folder := study.measurements.with_name("one")).mkdir()
     table.to_csv(folder / "all.csv", index=False)
-    return Study(folder, study.codes, study.subjects)
+    return StudyFiles(folder, study.codes, study.subjects)
 
 
 def beside_pandas(study, model, size):
@@ -92,7 +92,7 @@ def beside_pandas(study, model, size):
 def wide_files(folder):
     """The demo's files, longer and with as many other columns as OpenFace writes."""
     write_demo(folder := folder / "demo")
-    study = Study(folder / "openface", folder / "codes.csv", folder / "subjects.csv")
+    study = StudyFiles(folder / "openface", folder / "codes.csv", folder / "subjects.csv")
     measure_process([*AUREPRO, *study.complete(folder / "results")])
     table = pd.concat(map(pd.read_csv, sorted(study.measurements.iterdir())), ignore_index=True)
     others = np.random.default_rng(0).normal(0, 100, (len(table), 714 - table.shape[1])).round(1)
@@ -110,5 +110,5 @@ def wide_files(folder):
     np.testing.assert_allclose(read_measurements(path).dropna()[points], expected[points], 1e-6)
     ours, peer = best_time(lambda: read_measurements(path)), best_time(plain)
     yield Row("`read_measurements`", size, ours, peer, None, "pandas.read_csv")
-    wide = Study(path.parent, study.codes, study.subjects)
+    wide = StudyFiles(path.parent, study.codes, study.subjects)
     yield beside_pandas(wide, folder / "results" / "model.npz", size)

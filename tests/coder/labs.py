@@ -5,8 +5,12 @@ from functools import cache
 import numpy as np
 import pandas as pd
 
+from aurepro import AUCoder, complete
+from aurepro.coder.examples import gather_examples
 from aurepro.data.frames import KEY, landmark_columns
 from aurepro.data.simulator import simulate_video
+from aurepro.features.table import FeatureTable
+from aurepro.features.views import choose_recipe
 
 AUS = ["AU1", "AU4", "AU6", "AU12", "AU25", "AU12_intensity"]
 
@@ -64,4 +68,21 @@ def keep(codes, share, seed=0, whole_frames=False):
 
 
 def sheet(frames, codes):
-    return frames[KEY].join(codes)
+    return pd.concat([frames[KEY], codes], axis=1)
+
+
+def fit(frames, codes, seed=0):
+    return AUCoder(seed).fit(frames, sheet(frames, codes))
+
+
+def label(coder, frames, codes=None):
+    """The columns of labels.csv, given codes that are row for row with the frames."""
+    return coder.model_.label(coder.model_.features_of(frames), codes)
+
+
+def examples(frames, codes):
+    return gather_examples(FeatureTable(frames, choose_recipe(frames)), codes, 0)
+
+
+def study(frames, codes, **options):
+    return complete(frames, sheet(frames, codes), **options)

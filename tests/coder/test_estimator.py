@@ -1,22 +1,23 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
 from sklearn.base import clone
+from sklearn.metrics import f1_score
+from sklearn.model_selection import GridSearchCV, GroupKFold
 from threadpoolctl import threadpool_limits
 
 from aurepro import AUCoder, InputError
-from aurepro.coder import estimator
 from aurepro.data.frames import KEY, landmark_columns, landmark_names
 from aurepro.evaluation import mean_metric
+from aurepro.features import table as feature_table
 from aurepro.runtime.parallel import workers
 from tests.coder import labs
+from tests.coder.labs import fit
 
 OCCURRENCES = labs.AUS[:-1]
-
-
-def fit(frames, codes):
-    return AUCoder().fit(frames, labs.sheet(frames, codes))
 
 
 @pytest.fixture(scope="module")
@@ -26,8 +27,29 @@ def coder():
 
 
 def test_a_clone_has_the_seed_and_nothing_learned():
-    twin = clone(AUCoder(random_state=3).fit_aligned(*labs.embedding()))
+    twin = clone(fit(*labs.embedding(), seed=3))
     assert twin.random_state == 3 and not hasattr(twin, "aus_")
+
+
+def test_scikit_learn_can_tune_it_by_its_score():
+    frames, truth = labs.embedding()
+    sheet = labs.sheet(frames, truth)
+    search = GridSearchCV(AUCoder(), {"random_state": [1, 2]}, cv=GroupKFold(2))
+    coder = search.fit(frames, sheet, groups=frames["subject"]).best_estimator_
+    assert coder.random_state in (1, 2) and search.best_score_ > 0.7
+    expected = f1_score(truth, coder.predict(frames), average="macro")
+    assert coder.score(frames, sheet) == pytest.approx(expected)
+
+
+def test_fits_in_several_threads_equal_those_in_turn():
+    frames, truth = labs.video()
+
+    def probabilities(seed):
+        return fit(frames, labs.keep(truth, 0.3, seed), seed).predict_proba(frames)
+
+    with ThreadPoolExecutor(3) as threads:
+        for seed, found in enumerate(list(threads.map(probabilities, range(3)))):
+            assert_frame_equal(found, probabilities(seed), check_exact=True)
 
 
 def test_it_codes_new_people(coder):
@@ -54,20 +76,20 @@ def test_probabilities_are_calibrated_where_codes_overcount():
 def test_row_order_index_and_threads_change_nothing(coder, monkeypatch):
     frames, codes = labs.video()
     codes = labs.keep(codes, 0.2)
-    expected = coder.label(frames, codes)
+    expected = labs.label(coder, frames, codes)
     order = np.random.default_rng(0).permutation(len(frames))
     frames, codes = (table.iloc[order].set_axis(order * 0) for table in (frames, codes))
-    monkeypatch.setattr(estimator, "BATCH_FRAMES", 100)
+    monkeypatch.setattr(feature_table, "BATCH_FRAMES", 100)
     with workers(2), threadpool_limits(2):
-        labels = AUCoder().fit_aligned(frames, codes).label(frames, codes)
+        labels = labs.label(labs.fit(frames, codes), frames, codes)
     assert_frame_equal(labels.set_axis(order).sort_index(), expected, check_exact=True)
 
 
 def test_a_frame_depends_only_on_its_own_person_and_codes(coder):
     frames, codes = labs.video()
     codes = labs.keep(codes, 0.1)
-    together = coder.label(frames, codes)
-    alone = coder.label(frames[frames["subject"] == "S03"])
+    together = labs.label(coder, frames, codes)
+    alone = labs.label(coder, frames[frames["subject"] == "S03"])
     uncoded = alone.index[codes.loc[alone.index].isna().all(axis=1)]
     assert_frame_equal(alone.loc[uncoded], together.loc[uncoded], check_exact=True)
 
@@ -76,7 +98,7 @@ def test_given_codes_are_kept_even_when_wrong_or_faceless(coder):
     frames, truth = labs.video()
     frames.loc[:9, landmark_columns(frames)] = np.nan
     codes = labs.keep(truth.assign(AU12=1 - truth["AU12"]), 0.3)
-    labels = coder.label(frames, codes)
+    labels = labs.label(coder, frames, codes)
     assert_frame_equal(labels[labs.AUS].where(codes.notna()).astype(float), codes)
     assert labels["AU12_coded"].eq(codes["AU12"].notna()).all()
     assert labels["AU12_p"].where(codes["AU12"].notna()).astype(float).equals(codes["AU12"])
@@ -94,14 +116,13 @@ def test_a_given_code_informs_the_aus_that_go_with_it():
     assert (alone["AU4"] == truth["AU4"]).mean() < 0.8
     assert (informed["AU4"] == truth["AU4"]).mean() > 0.97
     assert (informed["AU2"] == alone["AU2"]).mean() > 0.9
-    assert list(coder.groups().index) == list(truth) and "Bayesian" in coder.describe()
 
 
 def test_a_given_occurrence_or_intensity_settles_the_other(coder):
     frames, truth = labs.video()
     codes = truth * np.nan
     codes.loc[:99, "AU12"], codes.loc[100:, "AU12_intensity"] = 0, 4
-    labels = coder.label(frames, codes)
+    labels = labs.label(coder, frames, codes)
     assert (labels["AU12_intensity"][:100] == 0).all() and (labels["AU12"][100:] == 1).all()
     assert not labels["AU12_coded"][100:].any()
 
@@ -114,7 +135,7 @@ def test_an_au_with_one_class_is_named_and_left_empty():
     assert "present" in coder.unlearned_["AU2"] and "absent" in coder.unlearned_["AU3"]
     predicted = coder.predict(frames, labs.sheet(frames, codes))
     assert_frame_equal(predicted.iloc[:, 1:], codes.iloc[:, 1:])
-    assert predicted["AU1"].notna().all() and coder.groups().empty
+    assert predicted["AU1"].notna().all() and not coder.model_.prior.columns
 
 
 def test_nothing_learnable_is_no_error():
@@ -125,7 +146,7 @@ def test_nothing_learnable_is_no_error():
 def test_intensities_alone():
     frames, truth = labs.video()
     codes = truth[["AU12_intensity"]]
-    labels = fit(frames, labs.keep(codes, 0.1)).label(frames)
+    labels = labs.label(fit(frames, labs.keep(codes, 0.1)), frames)
     assert list(labels) == ["AU12_intensity", "AU12_intensity_coded"]
     assert mean_metric("icc", codes, labels[["AU12_intensity"]]) > 0.85
 
@@ -153,7 +174,7 @@ def test_neutral_frames_are_absent_and_not_needed_later():
     frames, truth = labs.video()
     marked = frames.assign(neutral=(frames["frame"] == 1).astype(float))
     coder = fit(marked, labs.keep(truth, 0.1))
-    assert not coder.label(marked)[marked["neutral"] == 1].any(axis=None)
+    assert not labs.label(coder, marked)[marked["neutral"] == 1].any(axis=None)
     for table in (frames, frames.assign(subject=frames.index.astype(str))[::10]):
         predicted = coder.predict(table)[OCCURRENCES]
         assert mean_metric("kappa", truth.loc[table.index, OCCURRENCES], predicted) > 0.5

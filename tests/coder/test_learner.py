@@ -9,9 +9,8 @@ from sklearn.metrics import f1_score
 from sklearn.metrics.pairwise import rbf_kernel
 
 from aurepro.coder import calibration, examples
-from aurepro.coder.learner import nystroem
-from aurepro.coder.regression import similarity
 from aurepro.coder.ridge import redundancy, ridge_weights
+from aurepro.features.kernel import nystroem, similarity
 from aurepro.study.advice import NOISE, reduce_variance
 from aurepro.study.verdict.baselines import best_threshold
 from tests.coder import labs
@@ -33,8 +32,8 @@ def test_ridge_equals_scikit_learn_with_few_rows_or_many(n_rows, n_columns, seed
 
 def test_few_points_get_the_exact_kernel():
     points = np.random.default_rng(0).normal(size=(40, 30)).astype(np.float32)
-    centres, gamma, whiten = nystroem(points, 50, 0)
-    mapped = similarity(points, centres, gamma) @ whiten
+    gamma = 0.02
+    mapped = similarity(points, points, gamma) @ nystroem(points, gamma, 1e-3)
     np.testing.assert_allclose(mapped @ mapped.T, rbf_kernel(points, gamma=gamma), atol=2e-3)
 
 
@@ -95,7 +94,7 @@ def test_sampling_keeps_a_seldom_coded_au_whole(monkeypatch):
     frames, codes = labs.embedding()
     codes.loc[20:, "AU3"] = np.nan
     monkeypatch.setattr(examples, "MAX_CODES", 50)
-    sample = examples.gather_examples(frames, codes, 0)
+    sample = labs.examples(frames, codes)
     assert 50 <= len(sample.rows) <= 70
     assert np.sum(~np.isnan(sample.codes[:, 2])) == 20
     np.testing.assert_array_equal(sample.codes, codes.to_numpy()[sample.rows])

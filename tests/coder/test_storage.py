@@ -29,21 +29,28 @@ def format_1_case():
 def test_a_model_of_format_1_predicts_what_it_always_did():
     expected = pd.read_csv(FORMAT_1 / "labels.csv", encoding="utf-8")
     coder = AUCoder.load(MODEL)
-    labels = coder.label(*format_1_case())[: len(expected)]
+    labels = labs.label(coder, *format_1_case())[: len(expected)]
     assert_frame_equal(labels, expected, check_dtype=False, atol=0.0021)
-    assert list(coder.unlearned_) == ["AU9"] and len(coder.groups()) == 5
+    assert list(coder.unlearned_) == ["AU9"] and len(coder.model_.prior.weights) == 5
 
 
 def test_saving_and_loading_changes_nothing(tmp_path):
     frames, truth = labs.embedding()
     codes = labs.keep(truth, 0.5)
-    coder = AUCoder(3).fit_aligned(frames, codes)
+    coder = labs.fit(frames, codes, 3)
     coder.save(tmp_path / "modèle un")
     loaded = AUCoder.load(str(tmp_path / "modèle un"))
-    assert_frame_equal(loaded.label(frames, codes), coder.label(frames, codes), check_exact=True)
+    assert_frame_equal(
+        labs.label(loaded, frames, codes), labs.label(coder, frames, codes), check_exact=True
+    )
     loaded.save(tmp_path / "again")
     assert (tmp_path / "again").read_bytes() == (tmp_path / "modèle un").read_bytes()
     assert loaded.random_state == 3 and len(list(tmp_path.iterdir())) == 2
+
+
+def test_the_file_has_the_entries_that_it_was_released_with(tmp_path):
+    AUCoder.load(MODEL).save(tmp_path / "model.npz")
+    assert (tmp_path / "model.npz").read_bytes() == MODEL.read_bytes()
 
 
 def rewritten(folder, header=None, **arrays):

@@ -3,7 +3,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from aurepro.data.detectors import feature_columns
 from aurepro.data.simulator.face import AUS, face_points
 from aurepro.features import views as features
 from aurepro.features.anatomy import MIRROR, SIGNS, SPANS, face_measures, span_signs
@@ -18,7 +17,7 @@ def measured(points):
 
 
 def views_of(frames, recipe=None):
-    recipe = recipe or choose_recipe(frames, feature_columns(frames))
+    recipe = recipe or choose_recipe(frames)
     values = np.full((len(recipe.views), len(frames), recipe.n_measures), np.nan)
     for person in people(frames, recipe.columns):
         for rows, chunk in describe(recipe, person):
@@ -73,7 +72,7 @@ def test_video_views_equal_pandas_in_any_chunks(monkeypatch):
 def test_rest_is_the_sequences_neutral_frame_or_else_the_persons():
     frames = labs.with_features(labs.keys(2, 3, 2), np.arange(12.0) ** 2)
     frames["neutral"] = [1, 0, 1, 0, 0, 0, 0, 0, 0, 0, 0, 0]
-    recipe = choose_recipe(frames[:6], ["e0"])
+    recipe = choose_recipe(frames[:6])
     expected = [0, 1, 0, 5, 14, 23, *[np.nan] * 6]
     np.testing.assert_array_equal(views_of(frames, recipe)["rest"][:, 0], expected)
 

@@ -9,7 +9,7 @@ from contextlib import ExitStack
 import pytest
 
 from aurepro.cli import main
-from aurepro.study import streaming
+from aurepro.study import application
 from tests.studies import contents, write_study
 
 distributed = pytest.importorskip("distributed")
@@ -67,7 +67,7 @@ def test_outputs_equal_the_local_ones_with_or_without_a_killed_worker(
     study, cluster, tmp_path, monkeypatch, victim
 ):
     address, workers = cluster
-    monkeypatch.setattr(streaming, "BATCH_BYTES", 1)
+    monkeypatch.setattr(application, "BATCH_BYTES", 1)
     monkeypatch.chdir(study.codes.parent)
     study = type(study)("video", "codes.csv", "subjects.csv")  # not the workers' own folder
     model = tmp_path / "local" / "complete" / "model.npz"

@@ -8,11 +8,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from aurepro import AUCoder
 from aurepro.cli import main
-from aurepro.coder import AUCoder
+from aurepro.coder.model import Model
 from aurepro.data.frames import KEY
-from aurepro.study import streaming
-from aurepro.study.commands import OUTPUTS
+from aurepro.study import application
+from aurepro.study import results as saving
+from aurepro.study.inputs import OUTPUTS
 from tests.studies import AUS, contents, read_output, write_study
 
 AUREPRO = [sys.executable, "-m", "aurepro"]
@@ -43,7 +45,7 @@ def test_complete_codes_every_frame_and_changes_no_code(study, results):
     assert list(labels["sequence"]) == [path.stem for path in files for _ in range(60)]
     assert list(labels["subject"]) == list(labels["sequence"].str[2:])
     assert list(labels)[:6] == [*KEY, "AU1", "AU1_p", "AU1_coded"]
-    assert labels.notna().all().all()
+    assert labels.drop(columns="time").notna().all(axis=None)
     given = labels[KEY].merge(pd.read_csv(study.codes), how="left")
     for au in AUS:
         assert labels[f"{au}_coded"].equals(given[au].notna().astype(int))
@@ -67,7 +69,7 @@ def test_outputs_do_not_depend_on_jobs(study, results, tmp_path):
 def test_apply_reproduces_complete_in_any_batches(
     study, results, tmp_path, monkeypatch, batch_bytes
 ):
-    monkeypatch.setattr(streaming, "BATCH_BYTES", batch_bytes)
+    monkeypatch.setattr(application, "BATCH_BYTES", batch_bytes)
     assert main(study.apply(results / "model.npz", tmp_path)) == 0
     assert set(contents(tmp_path)) == {"labels.csv", "summary.csv"}
     applied, completed = (read_output(folder / "labels.csv") for folder in (tmp_path, results))
@@ -81,14 +83,14 @@ def test_apply_holds_one_subject_at_a_time_also_when_the_files_name_them(
 ):
     for path in study.measurements.iterdir():
         pd.read_csv(path).copy().assign(subject=path.stem[2:]).to_csv(tmp_path / path.name)
-    seen, label = [], AUCoder.label
+    seen, label = [], Model.label
 
-    def spy(coder, frames):
-        seen.append((*set(frames["subject"]), len(frames)))
-        return label(coder, frames)
+    def spy(model, table):
+        seen.append((*set(table.frames["subject"]), len(table.frames)))
+        return label(model, table)
 
-    monkeypatch.setattr(AUCoder, "label", spy)
-    monkeypatch.setattr(streaming, "BATCH_BYTES", 1)
+    monkeypatch.setattr(Model, "label", spy)
+    monkeypatch.setattr(application, "BATCH_BYTES", 1)
     assert main(["apply", f"{results}/model.npz", f"{tmp_path}", "--out", f"{tmp_path}/out"]) == 0
     assert sorted(seen) == [(f"S0{number}", 120) for number in (1, 2, 3, 4)]
 
@@ -114,8 +116,9 @@ def test_no_result_replaces_an_input(study, tmp_path, capsys):
 
 
 def test_no_result_replaces_measurements_found_in_a_folder(study, tmp_path, capsys):
-    for name in ("a.csv", "summary.csv"):
-        (tmp_path / name).write_text("frame,embedding\n1,0.5\n", encoding="utf-8")
+    first, second, *_ = sorted(study.measurements.iterdir())
+    shutil.copy(first, tmp_path)
+    shutil.copy(second, tmp_path / "summary.csv")
     assert main(type(study)(tmp_path, study.codes, study.subjects).complete(tmp_path)) == 2
     assert "summary.csv is an input" in capsys.readouterr().err
 
@@ -150,7 +153,7 @@ def test_a_full_disk_leaves_earlier_results_whole(study, results, earlier, monke
         path.write_bytes(b"half")
         raise OSError(errno.ENOSPC, "No space left on device")
 
-    monkeypatch.setattr(AUCoder, "save", fail)
+    monkeypatch.setattr(saving, "write_model", fail)
     assert main([*study.complete(earlier), "--seed", "1"]) == 1
     assert contents(earlier) == contents(results)
 

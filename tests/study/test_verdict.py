@@ -3,16 +3,18 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from pandas.testing import assert_frame_equal
-from scipy.stats import binomtest
+from scipy.stats import binomtest, t
 from sklearn.metrics import cohen_kappa_score, f1_score
 
-from aurepro import AUCoder
-from aurepro.coder.examples import gather_examples, split
 from aurepro.data.frames import KEY
-from aurepro.runtime.parallel import workers
-from aurepro.study.advice import code_next
-from aurepro.study.verdict import assess, count_episodes, cross_validate, exact_interval
+from aurepro.evaluation import score
+from aurepro.study.verdict.assessment import cross_validate
+from aurepro.study.verdict.scores import count_episodes, exact_interval
 from tests.coder import labs
+
+
+def assess(frames, codes, **options):
+    return labs.study(frames, codes, **options).assessment
 
 
 @pytest.fixture(scope="module")
@@ -86,11 +88,11 @@ def test_codes_that_never_vary_test_nothing():
 
 def test_it_scores_what_the_coder_would_predict(lab):
     frames, codes, verdict = lab
-    examples = gather_examples(frames, codes, 0)
+    examples = labs.examples(frames, codes)
     predicted = codes * np.nan
-    for _, test in split(examples, 0)[2]:
+    for _, test in examples.split(0)[2]:
         rows = examples.rows[test]
-        coder = AUCoder().fit_aligned(frames, codes.drop(index=rows).reindex(codes.index))
+        coder = labs.fit(frames, codes.drop(index=rows).reindex(codes.index))
         predicted.loc[rows] = coder.predict(frames).loc[rows]
     coded = codes["AU6"].notna()
     expected = f1_score(codes["AU6"][coded], predicted["AU6"][coded])
@@ -99,8 +101,7 @@ def test_it_scores_what_the_coder_would_predict(lab):
 
 def test_jobs_and_row_order_change_nothing(lab):
     frames, codes, verdict = lab
-    with workers(2):
-        again = assess(frames[::-1], codes[::-1])
+    again = assess(frames[::-1], codes[::-1], jobs=1)
     assert_frame_equal(again.table, verdict.table, check_exact=True)
     assert_frame_equal(again.slips, verdict.slips, check_exact=True)
 
@@ -111,8 +112,8 @@ def test_jobs_and_row_order_change_nothing(lab):
 )
 def test_held_out_codes_reach_no_prediction_of_their_fold(shape, kind):
     frames, truth = labs.video(*shape, detector=True)
-    examples = gather_examples(frames, labs.keep(truth, 0.2), 0)
-    found, groups, folds = split(examples, 0)
+    examples = labs.examples(frames, labs.keep(truth, 0.2, whole_frames=True))
+    found, groups, folds = examples.split(0)
     train, test = folds[1]
     assert found == kind and not set(groups[train]) & set(groups[test])
     changed = examples.codes.copy()
@@ -173,8 +174,7 @@ def test_code_next_lists_uncoded_frames_and_planted_slips():
     codes = labs.keep(truth, 0.7, whole_frames=True)
     planted = codes.dropna().index[[5, 90, 170]]
     codes.loc[planted, "AU2"] = 1 - codes.loc[planted, "AU2"]
-    labels = AUCoder().fit_aligned(frames, codes).label(frames, codes)
-    advice = code_next(frames, labels, assess(frames, codes)).merge(frames[KEY].reset_index())
+    advice = labs.study(frames, codes).code_next.merge(frames[KEY].reset_index())
     slips, uncertain = (advice[advice["reason"] == why] for why in ("possible slip", "uncertain"))
     assert set(slips["index"]) == set(planted) and set(slips["au"]) == {"AU2"}
     assert len(uncertain) > 10 and uncertain["index"].is_unique
@@ -184,12 +184,20 @@ def test_code_next_lists_uncoded_frames_and_planted_slips():
 def test_intensities_alone_are_judged_by_icc():
     frames, truth = labs.video(detector=True)
     codes = labs.keep(truth[["AU12_intensity"]], 0.2)
-    verdict, coder = assess(frames, codes), AUCoder().fit_aligned(frames, codes)
-    assert set(verdict.table["metric"]) == {"icc"} and verdict.aus["trust"].tolist() == ["good"]
-    assert "uncertain" in set(code_next(frames, coder.label(frames, codes), verdict)["reason"])
+    study = labs.study(frames, codes)
+    verdict = study.assessment
+    assert verdict.aus["reason"]["AU12_intensity"].startswith("ICC")
+    assert verdict.aus["trust"]["AU12_intensity"] == "good"
+    assert "uncertain" in set(study.code_next["reason"])
 
 
-def test_a_fully_coded_table_has_nothing_to_code_next(lab):
-    frames, codes, verdict = lab
-    labels = AUCoder().fit_aligned(frames, codes).label(frames, codes.fillna(0))
-    assert "uncertain" not in set(code_next(frames, labels, verdict)["reason"])
+def test_a_fully_coded_table_has_nothing_to_code_next():
+    assert "uncertain" not in set(labs.study(*labs.embedding()).code_next["reason"])
+
+
+def test_intervals_over_few_subjects_are_widened_by_students_t():
+    frames, codes = labs.embedding(n_subjects=4)
+    row = assess(frames, codes).table.query("method == 'always-present' and metric == 'f1'").iloc[0]
+    plain = score(codes, np.ones(codes.shape), frames["subject"], list(codes)).iloc[0]
+    factor = t.ppf(0.975, 3) / 1.96 * np.sqrt(4 / 3)
+    assert row["high"] - row["low"] == pytest.approx(factor * (plain["high"] - plain["low"]))

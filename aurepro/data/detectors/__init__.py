@@ -4,14 +4,12 @@
 it. A new detector is a subclass of `adapter.Adapter`, listed in `reading.ADAPTERS`.
 """
 
-from aurepro.data.columns import feature_columns
 from aurepro.data.detectors.folders import combine, find_files, read_measurements
 from aurepro.data.detectors.reading import MeasurementFile, read_file, sequences_in
 
 __all__ = [
     "MeasurementFile",
     "combine",
-    "feature_columns",
     "find_files",
     "read_file",
     "read_measurements",

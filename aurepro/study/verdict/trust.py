@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from aurepro.coder.examples import MIN_GROUPS, Examples
+from aurepro.coder.examples import Examples
 from aurepro.coder.learner import obstacle
-from aurepro.data.frames import KEY
+from aurepro.data.frames import KEY, au_of, is_intensity
+from aurepro.evaluation.folds import MIN_GROUPS
 from aurepro.runtime.arrays import FloatArray, IntArray, Labels
 
 # Landis and Koch's (1977) substantial and moderate agreement, with the interval one step lower.
@@ -26,11 +27,12 @@ def judge(examples: Examples, ours: pd.DataFrame, kind: str, groups: IntArray) -
     larger["blocks"] = examples.sequence
     verdicts = []
     for column, codes in zip(examples.aus, examples.codes.T):
-        au, _, is_intensity = column.partition("_")
         if reason := obstacle(codes, column) or _untestable(codes, kind, groups, larger.get(kind)):
             verdicts.append(("unknown", reason))
         else:
-            verdicts.append(_level(scores[au, "icc" if is_intensity else "kappa"]))
+            verdicts.append(
+                _level(scores[au_of(column), "icc" if is_intensity(column) else "kappa"])
+            )
     return pd.DataFrame(verdicts, examples.aus, ["trust", "reason"])
 
 
@@ -73,7 +75,7 @@ def find_slips(
     for k in np.flatnonzero(trusted):
         coded = np.flatnonzero(~np.isnan(examples.codes[:, k] + scores[:, k]))
         code, score = examples.codes[coded, k], scores[coded, k].astype(float)
-        if examples.aus[k].endswith("_intensity"):
+        if is_intensity(examples.aus[k]):
             expected = score.clip(0, 5)
             surprise = np.abs(code - expected) / SLIP_LEVELS
         else:

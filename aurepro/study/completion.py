@@ -1,0 +1,83 @@
+"""`complete`: a partly coded study in, every frame labelled and a verdict out."""
+
+from collections.abc import Sequence
+
+from tqdm.auto import tqdm
+
+from aurepro.coder.examples import gather_examples
+from aurepro.coder.learner import learn_model
+from aurepro.data.files.opening import TableLike
+from aurepro.features.table import FeatureTable
+from aurepro.features.views import choose_recipe
+from aurepro.runtime.arrays import check_number
+from aurepro.runtime.parallel import workers
+from aurepro.study.advice import code_next
+from aurepro.study.inputs import read_study
+from aurepro.study.labels import label_table, summarise
+from aurepro.study.results import Study
+from aurepro.study.verdict.assessment import assess
+
+STEPS = "{desc:<28}{bar} {n}/{total} {elapsed}"
+
+
+def complete(
+    measurements: TableLike | Sequence[TableLike],
+    codes: TableLike,
+    subjects: TableLike | None = None,
+    *,
+    seed: int = 0,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+) -> Study:
+    """Learn from the coded frames, label the others, and say how far to trust the result.
+
+    Parameters
+    ----------
+    measurements : path, list of paths, or DataFrame
+        A detector's files, folders of them, or a frame table.
+    codes : path or DataFrame
+        The coding sheet.
+    subjects : path or DataFrame, optional
+        A table of `sequence` and `subject`, which says who is in which video.
+    seed : int, default=0
+        Seeds the folds and the intervals. The same inputs and seed give the same results.
+    jobs : int, optional
+        How many cores to use; all by default. It never changes a result.
+    scheduler : str, optional
+        The address of a Dask scheduler to send the work to.
+
+    Returns
+    -------
+    Study
+        The results as DataFrames. It shows the report in a notebook, and `save` writes the files.
+    """
+    check_number("seed", seed, 0, whole=True)
+    with (
+        workers(jobs, scheduler),
+        tqdm(desc="Reading", total=4, bar_format=STEPS, leave=False, disable=None) as progress,
+    ):
+
+        def begin(step: str) -> None:
+            progress.update()
+            progress.set_description_str(step)
+
+        joined, reading = read_study(measurements, codes, subjects)
+        frames = joined.frames
+        begin("Learning")
+        table = FeatureTable(frames, choose_recipe(frames))
+        examples = gather_examples(table, joined.codes, int(seed))
+        model = learn_model(examples, int(seed))
+        begin("Testing on held-out codes")
+        assessment = assess(frames, joined.codes, examples, int(seed))
+        del examples  # up to 128 MiB, freed before the labels are made
+        begin("Coding the other frames")
+        labels = model.label(table, joined.codes)
+        return Study(
+            labels=label_table(frames, labels),
+            summary=summarise(frames, labels, model.unlearned),
+            code_next=code_next(table, labels, assessment),
+            unmatched=joined.misses,
+            assessment=assessment,
+            model=model,
+            reading=reading,
+        )

@@ -8,7 +8,8 @@ import pandas as pd
 import pytest
 
 from aurepro.cli import main
-from aurepro.evaluation.names import DATABASE_NAMES, METHOD_NAMES, METRIC_NAMES
+from aurepro.data.databases import DATABASE_NAMES
+from aurepro.evaluation.names import METHOD_NAMES, METRIC_NAMES
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

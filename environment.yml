@@ -7,6 +7,7 @@ dependencies:
   - python>=3.11
   - make
   - pip
+  - charset-normalizer>=3.4
   - filelock>=3.16
   - h5py>=3.11
   - ipykernel>=6.29
@@ -30,13 +31,17 @@ dependencies:
   - tqdm>=4.66
   - distributed>=2024.8
   - hatchling>=1.27
+  - hmmlearn>=0.3.3
   - hypothesis>=6.100
   - mypy>=1.11
   - pyagrum>=2.0
   - pytest>=8.2
   - pytest-xdist>=3.6
   - ruff>=0.8
+  - xmlschema>=3.4
   - pip:
       - playwright>=1.45
+      - ppi-python>=0.2.3
       - pymaxflow>=1.3
+      - pympi-ling>=1.71
       - --editable .

@@ -17,6 +17,7 @@ HOMES = {
     "OccurrenceBN": "aurepro.lrbn",
     "Study": "aurepro.study.results",
     "complete": "aurepro.study.completion",
+    "find_events": "aurepro.data.events",
     "load_database": "aurepro.data.databases",
     "read_codes": "aurepro.data.codes",
     "read_measurements": "aurepro.data.detectors",

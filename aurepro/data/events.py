@@ -1,0 +1,143 @@
+"""From frames to events: unbroken runs of an AU, each with its onset and offset."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from aurepro.data.frames import INTENSITY, KEY, OCCURRENCE, TIME, au_column, kind_of
+from aurepro.runtime.arrays import BoolArray, FloatArray, IntArray
+from aurepro.runtime.errors import InputError
+
+EVENT_COLUMNS = [
+    *KEY[:2],
+    "au",
+    "onset_frame",
+    "offset_frame",
+    "onset",
+    "offset",
+    "peak",
+    "p",
+    "coded",
+]
+WIDEST_STEP = 1.5  # times a video's usual step; any wider, and a frame is missing
+
+
+class Footage(NamedTuple):
+    """A table's frames by video and in order of time."""
+
+    rows: IntArray
+    video: IntArray
+    frame: IntArray
+    step: FloatArray
+    """How many frames apart a video's rows usually are: more than 1 if the detector skipped."""
+    follows: BoolArray
+    """Whether a frame comes straight after the one before it."""
+
+
+def in_order(frames: pd.DataFrame) -> Footage:
+    """Sort a frame table's rows by subject, sequence and frame, and find where the video breaks."""
+    video = frames.groupby(KEY[:2], dropna=False, observed=True).ngroup().to_numpy()
+    frame = frames["frame"].to_numpy(np.int64)
+    rows = np.lexsort((frame, video))
+    video, frame = video[rows], frame[rows]
+    gaps = np.where(np.diff(video, prepend=-1) == 0, np.diff(frame, prepend=0), np.nan)
+    step = pd.Series(gaps).groupby(video).transform("quantile", 0.5, "lower").fillna(1).to_numpy()
+    return Footage(rows, video, frame, step, gaps <= WIDEST_STEP * step)
+
+
+def frame_rates(video: IntArray, frame: IntArray, time: FloatArray) -> FloatArray:
+    """For each frame, its video's frames per second; NaN where the times do not tell."""
+    timed = pd.DataFrame({"frame": np.where(np.isnan(time), np.nan, frame), "time": time})
+    by_video = timed.groupby(video)
+    spans = by_video.transform("max") - by_video.transform("min")
+    return (spans["frame"] / spans["time"].where(spans["time"] > 0)).to_numpy()
+
+
+def runs(present: BoolArray, follows: BoolArray) -> tuple[IntArray, IntArray]:
+    """The places of the first and of the last frame of each unbroken run."""
+    goes_on = present & np.r_[False, present[:-1]] & follows
+    return np.flatnonzero(present & ~goes_on), np.flatnonzero(present & ~np.r_[goes_on[1:], False])
+
+
+def find_events(labels: pd.DataFrame) -> pd.DataFrame:
+    """List every unbroken run of 1 in a frame table, as events.csv does.
+
+    A run ends at a 0, at an empty cell, at a missing frame and at the end of its video.
+
+    Parameters
+    ----------
+    labels : DataFrame
+        A row per frame, with `frame` and columns of 0 and 1, such as `Study.labels`. Any such
+        column counts, so you can add your own: `labels.assign(smile=labels.AU6 * labels.AU12)`.
+
+    Returns
+    -------
+    DataFrame
+        A row per event: `subject`, `sequence` and `au`; its first and last frame, `onset_frame`
+        and `offset_frame`; `onset` and `offset`, the seconds at which the first begins and the
+        last ends; `peak`, the highest intensity; `p`, the mean probability; and `coded`, the
+        share of its frames that a person coded. What the table does not tell is NaN.
+    """
+    if "frame" not in labels:
+        raise InputError("The labels have no frame column. Events are runs of frames.")
+    labels = labels.assign(**{key: "" for key in KEY[:2] if key not in labels})
+    footage = in_order(labels)
+
+    def values(name: str) -> FloatArray:
+        if name not in labels:
+            return np.full(len(labels), np.nan)
+        return labels[name].to_numpy(float, na_value=np.nan)[footage.rows]
+
+    starts = values(TIME)
+    # A frame lasts until the next one begins.
+    ends = starts + footage.step / frame_rates(footage.video, footage.frame, starts)
+    ends[:-1] = np.where(footage.follows[1:], starts[1:], ends[:-1])
+    tables = []
+    for name in _event_columns(labels):
+        present = values(name) == 1
+        first, last = runs(present, footage.follows)
+        which = np.repeat(np.arange(len(first)), last - first + 1)
+        inside = {
+            "peak": values(au_column(name, INTENSITY))[present],
+            "p": values(f"{name}_p")[present],
+            "coded": values(f"{name}_coded")[present],
+        }
+        events = (
+            pd.DataFrame(inside).groupby(which).agg({"peak": "max", "p": "mean", "coded": "mean"})
+        )
+        events = events.round(3).assign(
+            au=name,
+            row=footage.rows[first],
+            video=footage.video[first],
+            onset_frame=footage.frame[first],
+            offset_frame=footage.frame[last],
+            onset=starts[first],
+            offset=ends[last].round(6),
+        )
+        tables.append(events)
+    if not tables:
+        return pd.DataFrame(columns=EVENT_COLUMNS)
+    events = pd.concat(tables).sort_values(["video", "onset_frame"], kind="stable")
+    events = events.reset_index(drop=True)
+    ids = labels[KEY[:2]].iloc[events["row"]].reset_index(drop=True)
+    return events.join(ids)[EVENT_COLUMNS]
+
+
+def _event_columns(labels: pd.DataFrame) -> list[str]:
+    """The AUs, and a user's own columns of 0 and 1."""
+    flags = {*KEY, TIME, "neutral", "success"}
+    flags |= {f"{name}_{suffix}" for name in labels for suffix in ("p", "coded", INTENSITY)}
+    names = []
+    for name, column in labels.items():
+        if name in flags or kind_of(name) not in ("", OCCURRENCE):
+            continue
+        stray = column[column.notna() & (column != 0) & (column != 1)]
+        if stray.empty:
+            names.append(name)
+        elif kind_of(name) == OCCURRENCE:
+            raise InputError(
+                f"The labels, row {stray.index[0]}, column {name}: found {stray.iloc[0]}. "
+                "Write 1 for present, 0 for absent, and NaN for not known."
+            )
+    return names

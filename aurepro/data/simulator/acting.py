@@ -65,11 +65,18 @@ def new_actor(rng: Generator) -> Actor:
 
 
 def perform(
-    rng: Generator, actor: Actor, episodes: np.ndarray, time: FloatArray, *, posed: bool
+    rng: Generator,
+    actor: Actor,
+    episodes: np.ndarray,
+    time: FloatArray,
+    *,
+    posed: bool,
+    head_time: FloatArray,
 ) -> Take:
     """Show one expression after another. At time k + ½ episode k peaks, and at time k all rests.
 
     Posed expressions are strong, and keep the head still. Spontaneous ones do neither.
+    The head sways by `head_time`, so it can move on while the face rests.
     """
     peaks = _peaks(rng, episodes, actor.expressiveness * (3.6 if posed else 2.9))
     episode, progress = np.divmod(time[:, None], 1)
@@ -82,7 +89,7 @@ def perform(
     lips, jaw = AUS.index("AU25"), [AUS.index("AU26"), AUS.index("AU27")]
     intensities[:, lips] = np.maximum(intensities[:, lips], intensities[:, jaw].max(axis=1))
     points = move_face(intensities, actor.rest, actor.moves)
-    return Take(intensities, _turn_head(rng, points, time, 0.04 if posed else 0.13))
+    return Take(intensities, _turn_head(rng, points, head_time, 0.04 if posed else 0.13))
 
 
 def _peaks(rng: Generator, episodes: np.ndarray, strength: float) -> FloatArray:

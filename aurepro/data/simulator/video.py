@@ -58,7 +58,7 @@ def simulate_video(n_subjects: int, n_sequences: int, n_frames: int, seed: int =
     for subject, actor in cast(rng, n_subjects):
         stories = rng.choice(list(acting.CHANCES), (n_sequences, int(time[-1]) + 1))
         clips = [film(rng, subject, n, actor, story, time) for n, story in enumerate(stories, 1)]
-        scores = _detect(rng, np.vstack([clip.take.intensities for clip in clips]))
+        scores = detect(rng, np.vstack([clip.take.intensities for clip in clips]))
         tables.append(as_frames(clips).join(scores))
     return pd.concat(tables, ignore_index=True)
 
@@ -78,7 +78,7 @@ def film(
     posed: bool = False,
 ) -> Clip:
     """A subject's sequence of this number, with a frame at each `time`, counted in episodes."""
-    take = acting.perform(rng, actor, episodes, time, posed=posed)
+    take = acting.perform(rng, actor, episodes, time, posed=posed, head_time=time)
     placement = acting.place(rng, time, PICTURE_SIZE)
     landmarks = acting.track(rng, take.points, *placement)
     expressions = episodes[time.astype(int)]
@@ -104,7 +104,7 @@ def as_frames(clips: list[Clip]) -> pd.DataFrame:
     return pd.concat(parts, axis=1)
 
 
-def _detect(rng: Generator, intensities: FloatArray) -> pd.DataFrame:
+def detect(rng: Generator, intensities: FloatArray) -> pd.DataFrame:
     """A detector's intensities for one person: it confuses AUs, misjudges the face, and jitters."""
     look_alike = acting.MOVES.reshape(len(AUS), -1)
     look_alike = look_alike / np.linalg.norm(look_alike, axis=1, keepdims=True)

@@ -44,7 +44,7 @@ def test_every_public_name_loads_and_help_loads_none():
 
 def test_there_are_28_paper_notebooks_with_a_seed_and_without_outputs():
     notebooks = find_notebooks(NOTEBOOKS)
-    assert len(notebooks) == 28
+    assert len([each for each in notebooks if each.paper != "studies"]) == 28
     for notebook in notebooks:
         assert notebook.defaults["seed"] == 0
         cells = json.loads(notebook.path.read_bytes())["cells"]

@@ -12,6 +12,7 @@ from aurepro import __version__
 from aurepro.runtime.locations import PACKAGE
 
 PAPERS = ("lrbn", "mlml")
+STUDIES = "studies"
 BEYOND_THE_PAPERS = {"coder", "study", "runner", "cli", "widgets"}
 LIBRARIES = "numpy scipy numba pandas scikit-learn scikit-image matplotlib seaborn papermill"
 
@@ -40,12 +41,17 @@ def files_digest(files: list[Path], root: Path) -> str:
     )
 
 
+def papers_of(folder: str) -> tuple[str, ...]:
+    """The papers whose code and numbers a folder of notebooks uses. The studies use both."""
+    return PAPERS if folder == STUDIES else (folder,)
+
+
 def can_reach(paper: str, module: str) -> bool:
     """Whether a module is aurepro's, and in a folder that this paper's notebooks use."""
     package, *inside = module.split(".")
     if inside[:1] == ["paper"]:
         inside = inside[1:]
-    elsewhere = BEYOND_THE_PAPERS | (set(PAPERS) - {paper})
+    elsewhere = BEYOND_THE_PAPERS | (set(PAPERS) - set(papers_of(paper)))
     return package == "aurepro" and elsewhere.isdisjoint(inside[:1])
 
 

@@ -10,10 +10,11 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from aurepro.data.databases import database_files, load_database
+from aurepro.data.databases.tables import load_table
 from aurepro.data.frames import tracked
 from aurepro.evaluation import Estimate
 from aurepro.paper import formats, scorecard
-from aurepro.paper.fingerprints import imported_own_code
+from aurepro.paper.fingerprints import STUDIES, imported_own_code
 from aurepro.runtime.errors import InputError
 
 if TYPE_CHECKING:
@@ -24,6 +25,8 @@ ROMAN = ("I", "II", "III", "IV", "V", "VI", "VII", "VIII", "IX")
 
 def item_label(name: str) -> str:
     """`lrbn/table_2` as its paper numbers it: LRBN Table II."""
+    if name.startswith(f"{STUDIES}/"):
+        return f"Study: {name.partition('/')[2].replace('_', ' ')}"
     paper, kind, number = name.replace("_", "/").split("/")
     numeral = ROMAN[int(number) - 1] if (paper, kind) == ("lrbn", "table") else number
     return f"{paper.upper()} {kind.capitalize()} {numeral}"
@@ -73,6 +76,19 @@ class Item:
             return None
         frames = load_database(database, self.data)
         return None if landmarks and not tracked(frames).any() else frames
+
+    def load_table(self, name: str) -> pd.DataFrame | None:
+        """Another frame table of the data folder, such as `pain-scores`; None if it is absent."""
+        self._databases.add(name.lower())
+        return None if self.simulated else load_table(name, Path(self.data).expanduser())
+
+    def printed(self, name: str) -> pd.DataFrame:
+        """The numbers printed in an item, such as `lrbn/table_2`; none on simulated data.
+
+        The columns are the scorecard's `database, method, setting, metric, au, printed`.
+        """
+        rows = scorecard.printed_numbers(name)[[*scorecard.KEY, "printed"]]
+        return rows.iloc[:0] if self.simulated else rows
 
     def record(
         self, scores: pd.DataFrame, database: str, method: str = "", setting: float | None = None

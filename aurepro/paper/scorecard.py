@@ -9,6 +9,7 @@ import pandas as pd
 
 from aurepro.data.databases import DATABASE_NAMES
 from aurepro.evaluation.names import METHOD_NAMES, METRIC_NAMES
+from aurepro.paper.fingerprints import PAPERS
 
 KEY = ["database", "method", "setting", "metric", "au"]
 COLUMNS = ["paper", "item", *KEY, "printed", "measured", "low", "high", "status"]
@@ -19,6 +20,8 @@ PRINTED_SCALE = {"lrbn": 1, "mlml": 100}
 def printed_numbers(name: str) -> pd.DataFrame:
     """An item's numbers: `as_printed` is the paper's text, `printed` its value on our scale."""
     paper, item = name.split("/")
+    if paper not in PAPERS:  # no paper printed a study
+        return pd.DataFrame(columns=[*KEY, "quoted", "as_printed"], dtype=str).assign(printed=0.0)
     wide = pd.read_csv(PRINTED / f"{paper}.csv", dtype=str, keep_default_na=False, comment="#")
     rows = wide[wide["item"] == item].drop(columns="item")
     rows = rows.melt(

@@ -13,7 +13,7 @@ from aurepro.runtime.locations import GALLERY, NOTEBOOKS
 @pytest.mark.slow
 def test_every_item_builds_stamped_and_the_scorecard_is_the_same_for_any_jobs(tmp_path):
     assert main(["reproduce", "--out", str(tmp_path / "all"), "--jobs", "2"]) == 0
-    for notebook in find_notebooks(NOTEBOOKS):
+    for notebook in [each for each in find_notebooks(NOTEBOOKS) if each.paper != "studies"]:
         for suffix in ("png", "pdf") if "figure" in notebook.name else ("png", "csv", "md", "tex"):
             content = (tmp_path / "all" / f"{notebook.name}.{suffix}").read_bytes()
             assert suffix in ("png", "pdf") or b"simulated" in content.lower()

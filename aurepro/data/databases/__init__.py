@@ -8,6 +8,7 @@ import pandas as pd
 from aurepro.data.databases import bp4d, ckplus, pain, semaine
 from aurepro.data.databases.publishers import Files, find_files
 from aurepro.data.databases.spec import Database
+from aurepro.data.databases.tables import TABLE_SUFFIXES
 from aurepro.data.files import read_frame_table
 from aurepro.data.frames import landmark_columns
 from aurepro.runtime.arrays import check_choice
@@ -15,7 +16,6 @@ from aurepro.runtime.errors import InputError
 
 DATABASES = {"ckplus": ckplus.SPEC, "semaine": semaine.SPEC, "bp4d": bp4d.SPEC, "pain": pain.SPEC}
 DATABASE_NAMES = {name: spec.title for name, spec in DATABASES.items()}
-TABLE_SUFFIXES = (".csv", ".csv.gz", ".tsv", ".tsv.gz")
 
 
 def spec_of(name: str) -> Database:

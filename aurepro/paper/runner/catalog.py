@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from aurepro.paper.fingerprints import PAPERS, code_digest, digest
+from aurepro.paper.fingerprints import PAPERS, STUDIES, code_digest, digest, papers_of
 from aurepro.paper.scorecard import PRINTED
 from aurepro.runtime.errors import InputError
 
@@ -52,8 +52,8 @@ class Notebook:
     def fingerprint(self) -> str:
         """A digest of its cells and of its paper's code and numbers, whatever the libraries."""
         text = "\n".join("".join(cell["source"]) for cell in self._cells)
-        printed = (PRINTED / f"{self.paper}.csv").read_text(encoding="utf-8")
-        return digest([text, code_digest(self.paper), printed])
+        printed = [(PRINTED / f"{each}.csv").read_text("utf-8") for each in papers_of(self.paper)]
+        return digest([text, code_digest(self.paper), *printed])
 
     def parameters(self, changes: dict[str, Any]) -> dict[str, Any]:
         """Its defaults, with those of the changes that it knows."""
@@ -81,12 +81,12 @@ def _like(default: Any, value: Any, name: str) -> Any:
 
 
 def find_notebooks(root: Path) -> list[Notebook]:
-    """Every paper notebook: by paper, tables before figures."""
+    """Every notebook that is built: by paper, tables before figures, and then the studies."""
+    patterns = [f"{paper}/{kind}_[1-9]" for paper in PAPERS for kind in ("table", "figure")]
     return [
-        Notebook(f"{paper}/{path.stem}", path)
-        for paper in PAPERS
-        for kind in ("table", "figure")
-        for path in sorted((root / paper).glob(f"{kind}_[1-9].ipynb"))
+        Notebook(f"{path.parent.name}/{path.stem}", path)
+        for pattern in [*patterns, f"{STUDIES}/[!.]*"]
+        for path in sorted(root.glob(f"{pattern}.ipynb"))
     ]
 
 

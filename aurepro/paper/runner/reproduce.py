@@ -9,6 +9,7 @@ from typing import Any
 from tqdm import tqdm
 
 from aurepro.data.databases import DATABASES, database_files
+from aurepro.data.databases.tables import table_name
 from aurepro.paper.fingerprints import files_digest
 from aurepro.paper.runner.catalog import Notebook, find_notebooks, parse_changes, select
 from aurepro.paper.runner.results import Results, check_folder
@@ -29,6 +30,9 @@ def describe_databases(data: Path | None) -> dict[str, Any]:
             f"{data} holds no database. It needs at least one of {', '.join(DATABASES)}, each as "
             "a folder in its publisher's layout or as a frame table such as bp4d.csv."
         )
+    for path in sorted(data.iterdir()):  # the tables that `Item.load_table` may be asked for
+        if (name := table_name(path)) and name not in DATABASES and path.is_file():
+            files.setdefault(name, []).append(path)
     described: dict[str, Any] = dict.fromkeys(files)
     for name, paths in files.items():
         if paths:

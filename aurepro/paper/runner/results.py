@@ -69,7 +69,7 @@ class Results:
             record is not None
             and record["code"] == code
             and record["versions"] == versions()
-            and all(self.databases[name] == then for name, then in record["databases"].items())
+            and all(self.databases.get(name) == then for name, then in record["databases"].items())
             and record["rows"] == digest(self.rows.get(notebook.name, []))
             and all(
                 (self.out / name).is_file() and digest([(self.out / name).read_bytes()]) == then
@@ -103,7 +103,7 @@ class Results:
         self.rows[notebook.name] = summary["rows"]
         self.items[notebook.name] = {
             "parameters": parameters,
-            "databases": {name: self.databases[name] for name in summary["databases"]},
+            "databases": {name: self.databases.get(name) for name in summary["databases"]},
             "code": notebook.fingerprint,
             "own_code": summary["own_code"],
             "versions": versions(),
@@ -150,7 +150,10 @@ class Results:
             "[provenance.json](provenance.json) the versions, seeds, parameters and data.",
         ]
         parts += self._sources()
+        studies = [each for each in built if each.paper == "studies"]
         for notebook in self.notebooks:
+            if notebook in studies[:1]:
+                parts.append("# Studies")
             if notebook in built or notebook.name in self.failed:
                 parts.append(f"## {notebook.title}")
             if notebook.name in self.failed:

@@ -30,6 +30,9 @@ class Joined:
     codes: pd.DataFrame
     n_matched: int
     misses: pd.DataFrame
+    chosen: BoolArray
+    coders: tuple[pd.DataFrame, pd.DataFrame] | None
+    notes: list[str]
 
 
 def join_codes(
@@ -79,7 +82,11 @@ def join_codes(
     values[places[matched]] = sheet.loc[matched, aus]
     _refuse_unnamed(frames.iloc[places[matched]][KEY])
     aligned = pd.DataFrame(values, index=frames.index, columns=aus, copy=False)
-    return Joined(frames, aligned, int(matched.sum()), sheet.loc[coded & ~matched, keys])
+    misses = sheet.loc[coded & ~matched, keys]
+    misses = misses.assign(file=name, row=misses.index, reason="no such frame was measured")
+    misses = misses[["file", "row", "reason", *keys]]
+    chosen = np.zeros(len(frames), bool)
+    return Joined(frames, aligned, int(matched.sum()), misses, chosen, None, [])
 
 
 def name_subjects(frames: pd.DataFrame, subjects: pd.DataFrame | None = None) -> pd.DataFrame:

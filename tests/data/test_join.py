@@ -31,7 +31,9 @@ def test_codes_follow_their_key_in_any_order(codes):
     keys = list(zip(frames["sequence"], frames["frame"]))
     np.testing.assert_array_equal(joined.codes["AU1"], [codes.get(key, np.nan) for key in keys])
     assert joined.codes.index.equals(frames.index)
-    assert set(joined.misses.itertuples(index=False)) == set(codes) - set(keys)
+    assert set(joined.misses[["sequence", "frame"]].itertuples(index=False)) == set(codes) - set(
+        keys
+    )
     assert joined.n_matched == len(set(codes) & set(keys))
 
 

@@ -29,20 +29,25 @@ def _resample(
     name: str, truth: ArrayLike, predicted: ArrayLike, groups: ArrayLike, seed: int
 ) -> FloatArray:
     """The metric per AU and, last, its mean: on the data in row 0, then on each resample."""
-    numbers = group_numbers(groups)
-    n_groups = int(numbers.max()) + 1
+    numbers, repeats = group_numbers(groups), np.asarray(predicted)
+    repeats = repeats if repeats.ndim == 3 else repeats[None]
+    return resample_sums(name, [group_sums(name, truth, each, numbers) for each in repeats], seed)
+
+
+def resample_sums(name: str, repeats: Sequence[FloatArray], seed: int) -> FloatArray:
+    """Like `_resample`, from each repeat's `group_sums`."""
+    n_groups = len(repeats[0])
     draws = np.random.default_rng(seed).integers(n_groups, size=(N_RESAMPLES, n_groups))
-    weights = np.array([np.ones(n_groups), *(np.bincount(d, minlength=n_groups) for d in draws)])
-    repeats = np.asarray(predicted)
-    values = [
-        from_sums(name, np.tensordot(weights, group_sums(name, truth, repeat, numbers), 1))
-        for repeat in (repeats if repeats.ndim == 3 else [repeats])
-    ]
+    draws += n_groups * np.arange(N_RESAMPLES)[:, None]
+    counts = np.bincount(draws.ravel(), minlength=draws.size).reshape(draws.shape)
+    weights = np.vstack([np.ones(n_groups), counts])
+    values = [from_sums(name, np.tensordot(weights, sums, 1)) for sums in repeats]
     per_au = defined_mean(np.array(values), axis=0)
     return np.column_stack([per_au, defined_mean(per_au)])
 
 
-def _estimate(values: FloatArray) -> Estimate:
+def estimate_from(values: FloatArray) -> Estimate:
+    """The first value, and the middle 95% of the others."""
     resampled = values[1:][~np.isnan(values[1:])]
     low, high = np.percentile(resampled, [2.5, 97.5]) if resampled.size else (np.nan, np.nan)
     return Estimate(float(values[0]), float(low), float(high))
@@ -84,8 +89,8 @@ def score(
     for name in metrics:
         values = _resample(name, truth, predicted, groups, seed).T
         if name not in PER_FRAME:
-            rows += [(name, au, *_estimate(v)) for au, v in zip(aus, values[:-1], strict=True)]
-        rows.append((name, "mean", *_estimate(values[-1])))
+            rows += [(name, au, *estimate_from(v)) for au, v in zip(aus, values[:-1], strict=True)]
+        rows.append((name, "mean", *estimate_from(values[-1])))
     return pd.DataFrame(rows, columns=["metric", "au", *Estimate._fields])
 
 
@@ -113,7 +118,7 @@ def gain(
         The difference and its 95% interval.
     """
     after, before = (_resample(name, truth, each, groups, seed)[:, -1] for each in (new, old))
-    return _estimate(after - before)
+    return estimate_from(after - before)
 
 
 def t_test_5x2cv(differences: ArrayLike) -> tuple[float, float]:

@@ -32,6 +32,7 @@ SPELLINGS = {
 }
 _SPELLED = {spelling for spellings in SPELLINGS.values() for spelling in spellings}
 _AU = re.compile(r"au_?0*(\d+)(?:_(.*))?")
+AU_LIKE = re.compile(r"(^|_)[lr]?(au|ad|action_unit)_?[lr]?\d")
 _POINT = re.compile(r"([xy])_?(\d+)")
 _BOOKKEEPING = re.compile(
     r"|t|id|index|unnamed_\d+|frame_\d+|face|face_id|confidence|input|emotion"
@@ -47,16 +48,18 @@ def plain(name: object) -> str:
     return re.sub(r"[\W_]+", "_", str(name).casefold()).strip("_")
 
 
-def is_known(name: str) -> bool:
-    """Whether a cell reads as the name of a key, a code or a landmark."""
+def is_known(name: str, others: str = "") -> bool:
+    """Whether a cell reads as the name of a key, a code or a landmark, or matches `others`."""
     name = plain(name)
-    return name in _SPELLED or bool(_AU.fullmatch(name) or _POINT.fullmatch(name))
+    if others and re.fullmatch(others, name):
+        return True
+    return name in _SPELLED or bool(AU_LIKE.match(name) or _POINT.fullmatch(name))
 
 
 def is_feature(name: object) -> bool:
     """Whether a column may be a plain feature: not a key, a code, a label or a time."""
     name = plain(name)
-    return not (name in _SPELLED or _AU.fullmatch(name) or _BOOKKEEPING.fullmatch(name))
+    return not (name in _SPELLED or AU_LIKE.match(name) or _BOOKKEEPING.fullmatch(name))
 
 
 def feature_columns(table: pd.DataFrame) -> list[str]:

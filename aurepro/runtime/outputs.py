@@ -5,7 +5,7 @@ import os
 import shutil
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import pairwise
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -51,23 +51,57 @@ def staged(out: Path) -> Iterator[Path]:
         yield Path(staging)
 
 
-def move_into(out: Path, staging: Path) -> None:
-    """Rename every staged file into place, once all of them are whole on the disk."""
+def move_into(out: Path, staging: Path, stale: Iterable[str] = ()) -> None:
+    """Rename every staged file into place and remove the `stale` ones: all of it, or none."""
     moves = {path: out / path.relative_to(staging) for path in staging.rglob("*") if path.is_file()}
     for path, target in moves.items():
         target.parent.mkdir(parents=True, exist_ok=True)
         with path.open("rb+") as file:
             os.fsync(file.fileno())
-    for path, target in moves.items():
-        path.replace(target)
+    with staged(out) as aside:
+        old = {
+            path: aside / str(n) for n, path in enumerate(_displaced(out, moves.values(), stale))
+        }
+        # Old files leave before any new one comes, so that not even a killed run mixes the two.
+        _rename_all([*old.items(), *moves.items()])
+
+
+def _displaced(out: Path, targets: Iterable[Path], stale: Iterable[str]) -> list[Path]:
+    """The files that must go. A lone file that is replaced needs no help: that is one step."""
+    paths = set(targets)
+    for name in stale:
+        paths |= {out / name, *(out / name).rglob("*")}
+    files = sorted(path for path in paths if path.is_file())
+    return [] if paths == set(targets) and len(paths) == 1 else files
+
+
+def _rename_all(moves: list[tuple[Path, Path]]) -> None:
+    """Rename files, and rename them back if one fails or the run is interrupted."""
+    try:
+        for source, target in moves:
+            source.replace(target)
+    except BaseException as error:
+        for was, now in reversed(moves):
+            if not was.exists():
+                with suppress(OSError):
+                    now.replace(was)
+        if isinstance(error, PermissionError):
+            raise InputError(
+                f"{target.name if STAGING in str(source) else source} cannot be replaced. If it is "
+                "open in another program, close it and run again. No result was changed."
+            ) from None
+        raise
 
 
 @contextmanager
-def publishing(out: Path) -> Iterator[Path]:
-    """A folder to write into. Its files reach `out` only if the block ends without an error."""
+def publishing(out: Path, stale: Iterable[str] = ()) -> Iterator[Path]:
+    """A folder to write into. Its files reach `out` only if the block ends without an error.
+
+    `stale` names earlier results, files or folders, that go in the same step.
+    """
     with locked(out), staged(out) as staging:
         yield staging
-        move_into(out, staging)
+        move_into(out, staging, stale)
 
 
 @contextmanager

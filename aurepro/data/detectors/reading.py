@@ -1,7 +1,7 @@
 """One file or DataFrame of measurements, read through its detector's adapter."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -63,6 +63,7 @@ class FileContents:
     frames: pd.DataFrame
     n_lost: int
     n_crowded: int
+    notes: list[str] = field(default_factory=list)
 
 
 @lru_cache(maxsize=16)
@@ -101,7 +102,7 @@ def read_file(file: MeasurementFile) -> FileContents:
     # A DataFrame's numbers are copied on writing, so those that are blank already are left alone.
     if unusable.any() and not np.isnan(table.numbers.to_numpy()[unusable]).all():
         table.numbers.iloc[unusable] = np.nan
-    columns = keys | neutral_in(table) | codes_in(table)
+    columns = keys | neutral_in(table) | codes_in(table, trust=True)
     frames = file.adapter.finish(pd.concat([pd.DataFrame(columns), table.numbers], axis=1))
     if crowded.any():
         frames = frames.drop_duplicates(KEY, ignore_index=True)

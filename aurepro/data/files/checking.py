@@ -19,6 +19,10 @@ from aurepro.runtime.errors import InputError
 from aurepro.runtime.outputs import unescape_text
 
 
+class NoRows(InputError):
+    """The table has a header, and nothing of use under it."""
+
+
 @dataclass(frozen=True)
 class CheckedTable:
     """Some columns of a source: measurements as `numbers`, and others as `cells` to be parsed.
@@ -42,7 +46,7 @@ class CheckedTable:
     def keep(self, wanted: BoolArray, if_none: str) -> "CheckedTable":
         """Only some rows. `if_none` says what is wrong with a source that has none of them."""
         if not wanted.any():
-            raise InputError(f"{self.source.name} {if_none}.")
+            raise NoRows(f"{self.source.name} {if_none}.")
         if wanted.all():
             return self
         cells = {name: column.filter(wanted) for name, column in self.cells.items()}
@@ -155,7 +159,7 @@ def read_table(
     if source.delimiter and not typed:
         # As text they take twice as long, but may have decimal commas and words for missing.
         for floats in [single.values(), ()] if len(single) == len(numbers) else [()]:
-            with suppress(pa.ArrowInvalid):
+            with suppress(pa.ArrowInvalid, UnicodeError):
                 chunks = source.fast_chunks(_flat(places), floats)
                 return _collect(source, names, places, numbers, chunks)
     return _collect(source, names, places, numbers, source.chunks(_flat(places), typed))
@@ -185,7 +189,7 @@ def _collect(
         for name, part in parts.items():
             part.append(cells[name])
     if not rows:
-        raise InputError(f"{source.name} has a header and no rows.")
+        raise NoRows(f"{source.name} has a header and no rows.")
     cells = {
         name: pa.concat_arrays(part) if len(part) > 1 else part[0] for name, part in parts.items()
     }

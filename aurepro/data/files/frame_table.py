@@ -10,20 +10,24 @@ from aurepro.data.columns import canonical_names, time_columns
 from aurepro.data.files.checking import CheckedTable, read_table
 from aurepro.data.files.notation import MISSING, parse_code, parse_flag
 from aurepro.data.files.opening import Source, open_source
+from aurepro.data.files.sheet_columns import sheet_code_columns, without_side
 from aurepro.data.frames import (
     INTENSITY,
     KEY,
     LAYOUTS,
+    OCCURRENCE,
     TIME,
     au_column,
+    au_of,
     code_columns,
+    kind_of,
     landmark_names,
-    occurrence_columns,
 )
 from aurepro.runtime.arrays import FloatArray
 from aurepro.runtime.errors import InputError
 
 MAX_SECONDS = 1e7  # four months: a larger number counts from a date, and not from a video's start
+LONG_COLUMN = 20
 
 
 def read_frame_table(path: Path | str) -> pd.DataFrame:
@@ -60,7 +64,7 @@ def read_frame_table(path: Path | str) -> pd.DataFrame:
         images, folder = table.ids("image"), Path(path).resolve().parent
         columns["image"] = images.map(lambda name: str(folder / name)).where(images != "")
     table.numbers.replace([np.inf, -np.inf], np.nan, inplace=True)
-    return pd.concat([pd.DataFrame(columns | codes_in(table)), table.numbers], axis=1)
+    return pd.concat([pd.DataFrame(columns | codes_in(table, trust=True)), table.numbers], axis=1)
 
 
 def read_frames(
@@ -112,13 +116,43 @@ def neutral_in(table: CheckedTable) -> dict[str, np.ndarray]:
     return {"neutral": table.parsed("neutral", parse_flag).astype(np.int8)}
 
 
-def codes_in(table: CheckedTable) -> dict[str, FloatArray]:
-    """The columns of codes. An `AU12` that holds intensities gives its intensity column too."""
-    codes = {name: table.parsed(name, parse_code) for name in code_columns(table.cells)}
-    for au in occurrence_columns(codes):
-        graded, intensity = (codes[au] > 1) | table.matches(au, "^[Aa]$"), au_column(au, INTENSITY)
-        if intensity in codes:
-            table.refuse(graded, au, f"Beside {intensity}, this column takes 0 and 1 only.")
+def codes_in(table: CheckedTable, trust: bool = False) -> dict[str, FloatArray]:
+    """The columns of codes. An `AU12` that holds intensities gives its intensity column too.
+
+    Of an AU's sides, the stronger counts. Unless told to `trust` the table, this stops at a number
+    above 1 that looks like a typing error.
+    """
+    cells = {name: table.parsed(name, parse_code) for name in sheet_code_columns(table.cells)}
+    bare = {name: cells[name] for name in cells if kind_of(without_side(name)) == OCCURRENCE}
+    if not trust:
+        _refuse_stray_intensity(table, bare)
+    codes: dict[str, FloatArray] = {}
+    for name, values in cells.items():
+        codes[without_side(name)] = np.fmax(codes.get(without_side(name), np.nan), values)
+    graded_aus = set()
+    for name, values in bare.items():
+        au, graded = without_side(name), (values > 1) | table.matches(name, "^[Aa]$")
+        if (intensity := au_column(au, INTENSITY)) in codes:
+            table.refuse(graded, name, f"Beside {intensity}, this column takes 0 and 1 only.")
         elif graded.any():
-            codes[au], codes[intensity] = np.sign(codes[au]), codes[au]
+            graded_aus.add(au)
+    for au in graded_aus:
+        codes[au], codes[au_column(au, INTENSITY)] = np.sign(codes[au]), codes[au]
     return {name: codes[name] for name in code_columns(codes)}
+
+
+def _refuse_stray_intensity(table: CheckedTable, columns: dict[str, FloatArray]) -> None:
+    """A sheet of intensities has many above 1. A few among many ones are more likely mistyped."""
+    n_ones = sum(np.sum(values == 1) for values in columns.values())
+    n_higher = sum(np.sum(values > 1) for values in columns.values())
+    for name, values in columns.items():
+        alone = n_higher == 1 and n_ones >= 3 and np.sum(~np.isnan(values)) >= LONG_COLUMN
+        if (alone or n_ones >= LONG_COLUMN * n_higher) and not table.matches(
+            name, "^[A-Ea-e]$"
+        ).any():
+            intensity = au_column(au_of(name), INTENSITY)
+            advice = (
+                "Nearly all other codes are 0 or 1. Correct the cell; or, if these are "
+                f"intensities, name the column {intensity} or pass --trust-codes."
+            )
+            table.refuse(values > 1, name, advice)

@@ -24,7 +24,7 @@ NOT_CODED = 9
 def parse_id(cell: str) -> str:
     """A name, as written: `007` and `NA` stay what they are."""
     if "\ufffd" in cell:
-        raise ValueError("The file is not UTF-8 text. Save it as CSV UTF-8, or as xlsx.")
+        raise ValueError("A letter is garbled. Mend it, and save the file as CSV UTF-8 or xlsx.")
     return normalize("NFC", cell)
 
 
@@ -53,6 +53,15 @@ def parse_code(cell: str) -> float:
     raise ValueError(
         "Write 0 or 1, or an intensity as 0 to 5 or A to E; leave the cell empty for not coded."
     )
+
+
+def parse_clock(cell: str) -> float:
+    """Seconds, from `62.5`, `1:02.5` or `00:01:02,500`."""
+    match = re.fullmatch(r"(?:(?:(\d+):)?(\d+):(?=[0-5]?\d(?!\d)))?(\d*[.,]?\d+)", cell.strip())
+    if not match:
+        raise ValueError("Write a time in seconds, such as 62.5, or like 00:01:02.500.")
+    hours, minutes, seconds = (float(part.replace(",", ".")) for part in match.groups("0"))
+    return 3600 * hours + 60 * minutes + seconds
 
 
 def as_text(values: pd.Series) -> pd.Series:

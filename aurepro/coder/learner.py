@@ -4,11 +4,12 @@ from dataclasses import replace
 from math import ceil
 
 import numpy as np
+from scipy.special import expit
 
 from aurepro.coder.calibration import calibrate
 from aurepro.coder.examples import Examples
 from aurepro.coder.model import Model
-from aurepro.coder.prior import learn_prior
+from aurepro.coder.prior import NO_PRIOR, learn_prior
 from aurepro.coder.regression import Regression, Scaler
 from aurepro.coder.ridge import (
     PENALTIES,
@@ -17,6 +18,9 @@ from aurepro.coder.ridge import (
     redundancy,
     ridge_weights,
 )
+from aurepro.coder.time.clock import nearest
+from aurepro.coder.time.learning import flows_in_time, learn_timing
+from aurepro.coder.time.timing import REACH, Timing
 from aurepro.data.frames import DETECTED, au_of, is_intensity, kind_of
 from aurepro.evaluation import Fold
 from aurepro.evaluation.metrics import defined_mean
@@ -98,17 +102,62 @@ def agreeing_pairs(aus: list[str], codes: Labels) -> list[list[int]]:
 
 
 @one_blas_thread()
-def learn_model(examples: Examples, seed: int) -> Model:
-    """Fit the coder: the one way in, for `AUCoder.fit` and for `complete`."""
-    regression, held_out = learn_regression(examples, seed)
+def learn_model(examples: Examples, seed: int, with_prior: bool = True) -> Model:
+    """Fit the coder: the one way in, for `AUCoder.fit`, for `complete` and for its verdict."""
+    folds = examples.split(seed).folds
+    regression, inner, held_out = learn_regression(examples, folds, seed)
     obstacles = zip(examples.aus, map(obstacle, examples.codes.T, examples.aus))
-    unlearned = {au: reason for au, reason in obstacles if reason}
-    prior = learn_prior(examples, held_out, seed)
-    return Model(examples.aus, unlearned, seed, examples.recipe, regression, prior)
+    # How the mean probability depends on the truth, by which a count can be corrected.
+    sensitivity, false_alarm = (
+        defined_mean(np.where(examples.codes == code, expit(held_out), np.nan), axis=0)
+        for code in (1, 0)
+    )
+    counted = ~np.isnan(regression.bias) & [not is_intensity(au) for au in examples.aus]
+    return Model(
+        aus=examples.aus,
+        unlearned={au: reason for au, reason in obstacles if reason},
+        seed=seed,
+        recipe=examples.recipe,
+        regression=regression,
+        prior=learn_prior(examples, held_out, seed) if with_prior else NO_PRIOR,
+        timing=_learn_timing(examples, folds, inner, regression.cuts[counted, 0]),
+        sensitivity=np.where(counted, sensitivity, 1),
+        false_alarm=np.where(counted, false_alarm, 0),
+    )
 
 
-def learn_regression(examples: Examples, seed: int) -> tuple[Regression, FloatArray]:
-    """The regressions, and their scores for the examples from inner folds that held them out."""
+def _learn_timing(
+    examples: Examples, folds: list[Fold], inner: list[Regression], cuts: FloatArray
+) -> Timing | None:
+    """Learn about time from the coded clips, as scored by regressions that did not see them."""
+    clips, learned = examples.clips, ~np.isnan(inner[0].bias)
+    if clips is None or not learned.any():
+        return None
+    codes = clips.codes[:, learned]
+    coded = clips.clock[~np.isnan(codes).all(axis=1)]
+    if not len(coded):
+        return None
+    kept = np.abs(clips.clock - coded[nearest(clips.clock, coded)]) <= REACH
+    if not clips.usable[kept].any():
+        return None
+    fold = np.zeros(len(examples.codes), int)
+    for number, (_, test) in enumerate(folds):
+        fold[test] = number
+    fold = fold[nearest(clips.clock, examples.clock)]
+    scores = np.full(codes.shape, np.nan, np.float32)
+    for number, regression in enumerate(inner):
+        rows = kept & clips.usable & (fold == number)
+        scores[rows] = regression.scores(clips.features[:, rows[clips.usable]])[:, learned]
+    footage = scores[kept], clips.clock[kept], codes[kept]
+    if not (examples.recipe.reaches or flows_in_time(*footage)):
+        return None
+    return learn_timing(*footage, cuts, clips.frame_rate)
+
+
+def learn_regression(
+    examples: Examples, folds: list[Fold], seed: int
+) -> tuple[Regression, list[Regression], FloatArray]:
+    """The regressions on all examples, those of the inner folds, and their held-out scores."""
     scaler = fit_scaler(examples.recipe, examples.features)
     points = scaler(examples.features)
     # The centres must span the measures, and an embedding has many.
@@ -119,40 +168,42 @@ def learn_regression(examples: Examples, seed: int) -> tuple[Regression, FloatAr
     directions = cue_directions(examples.recipe, examples.aus, points)
     kernel, cues = similarity(points, centres, gamma) @ whiten, points @ directions
     del points
-    weights = np.zeros((len(centres) + 2, len(examples.aus)))
-    weights[-1] = np.nan
-    cuts, scores = np.full((len(examples.aus), 5), np.inf), np.full(cues.shape, np.nan)
+    weights = np.zeros((len(folds) + 1, len(centres) + 2, len(examples.aus)), np.float32)
+    weights[:, -1] = np.nan
+    cuts = np.full((len(examples.aus), 5), np.inf, np.float32)
+    scores = np.full(cues.shape, np.nan)
     if able := [k for k, codes in enumerate(examples.codes.T) if not obstacle(codes)]:
         aus = [examples.aus[k] for k in able]
         learnable = replace(examples, aus=aus, codes=examples.codes[:, able])
-        weights[:, able], cuts[able], scores[:, able] = _fit(learnable, kernel, cues[:, able], seed)
-    arrays = whiten @ weights[:-2], directions * weights[-2], weights[-1], cuts
-    kernel_weights, linear_weights, bias, cuts = (part.astype(np.float32) for part in arrays)
+        weights[..., able], cuts[able], scores[:, able] = _fit(
+            learnable, kernel, cues[:, able], folds
+        )
     pairs = agreeing_pairs(examples.aus, examples.codes)
-    return Regression(
-        scaler, centres, gamma, kernel_weights, linear_weights, bias, cuts, pairs
-    ), scores
+    *inner, whole = (
+        Regression(scaler, centres, gamma, whiten @ w[:-2], directions * w[-2], w[-1], cuts, pairs)
+        for w in weights
+    )
+    return whole, inner or [whole], scores
 
 
 def _fit(
-    examples: Examples, kernel: FloatArray, cues: FloatArray, seed: int
+    examples: Examples, kernel: FloatArray, cues: FloatArray, folds: list[Fold]
 ) -> tuple[FloatArray, FloatArray, FloatArray]:
-    """Calibrated weights on the kernel features, the cue and 1; the cuts; the held-out scores."""
+    """Calibrated weights as `_regress` orders them; the cuts; and the held-out scores."""
     graded = [is_intensity(au) for au in examples.aus]
     targets = (examples.codes / np.where(graded, TYPICAL_INTENSITY, 1)).astype(np.float32)
     repeats = np.array([redundancy(column[~np.isnan(column)]) for column in examples.codes.T])
-    folds = examples.split(seed).folds
-    *fold_weights, weights = _regress(kernel, cues, targets, examples.sequence, folds, repeats)
+    weights = _regress(kernel, cues, targets, examples.sequence, folds, repeats)
     held_out = np.empty((len(PENALTIES), *targets.shape), np.float32)
     # With too few frames for folds, the fit's own scores stand in, and the priors prevail.
     tests = [test for _, test in folds] or [np.arange(len(kernel))]
-    for rows, each in zip(tests, fold_weights or [weights]):
+    for rows, each in zip(tests, weights):
         held_out[:, rows] = kernel[rows] @ each[:, :-2] + cues[rows] * each[:, -2:-1] + each[:, -1:]
     errors = np.array([np.nanmean((each.clip(0) - targets) ** 2, axis=0) for each in held_out])
     best = choose_penalty(errors, np.sum(~np.isnan(targets), axis=0) / repeats)
     slopes, offsets, cuts = calibrate(held_out[best], examples.codes, graded, repeats)
-    calibrated = weights[best] * slopes
-    calibrated[-1] += offsets
+    calibrated = weights[:, best] * slopes
+    calibrated[:, -1] += offsets
     return calibrated, cuts, slopes * held_out[best] + offsets
 
 

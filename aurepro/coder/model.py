@@ -1,7 +1,6 @@
 """All that the coder has learned, and the labels that it gives."""
 
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -9,16 +8,15 @@ from scipy.special import expit
 
 from aurepro.coder.prior import Prior
 from aurepro.coder.regression import Regression
+from aurepro.coder.time.clock import clock_of
+from aurepro.coder.time.timing import Prediction, Timing
 from aurepro.data.columns import feature_columns
 from aurepro.data.frames import is_intensity
 from aurepro.features.table import FeatureTable, PersonFeatures
 from aurepro.features.views import Recipe
-from aurepro.runtime.arrays import FloatArray, IntArray
-from aurepro.runtime.blas import one_blas_thread
+from aurepro.runtime.arrays import BoolArray, FloatArray, Labels
 from aurepro.runtime.errors import InputError
 from aurepro.runtime.words import listing
-
-AT_REST = -20.0  # as log-odds or as an intensity, surely absent
 
 
 @dataclass(frozen=True)
@@ -26,13 +24,24 @@ class Model:
     """What a model file holds."""
 
     aus: list[str]
-    """The code columns, such as `AU12` and `AU12_intensity`."""
+    """The code columns: occurrences such as `AU12`, and then intensities."""
     unlearned: dict[str, str]
     """Those that are left empty, each with the reason."""
     seed: int
     recipe: Recipe
     regression: Regression
     prior: Prior
+    timing: Timing | None
+    """None for still pictures."""
+    sensitivity: FloatArray
+    """Per column, the mean held-out probability where the AU is present; 1 for an intensity."""
+    false_alarm: FloatArray
+    """The same where it is absent; 0 for an intensity."""
+
+    @property
+    def graded(self) -> BoolArray:
+        """Which columns are intensities."""
+        return np.array([is_intensity(au) for au in self.aus])
 
     def features_of(self, frames: pd.DataFrame) -> FeatureTable:
         """The features of new frames, which must be measured as the training frames were."""
@@ -49,36 +58,55 @@ class Model:
                 )
         return FeatureTable(frames, self.recipe, keep=False)
 
-    @one_blas_thread()
+    def given(self, table: FeatureTable, codes: pd.DataFrame | None) -> Labels:
+        """Codes that are row for row with the frames, in the order of the table's `rows`."""
+        if codes is None:
+            return np.full((len(table.rows), len(self.aus)), np.nan, np.float32)
+        return codes.reindex(columns=self.aus).to_numpy(np.float32, na_value=np.nan)[table.rows]
+
+    def predict(self, table: FeatureTable, given: Labels) -> Prediction:
+        """Label the table's `rows`, of which some cells are `given`."""
+        if not table.people:
+            return Prediction(given, given)
+        own_codes = np.split(given, np.flatnonzero(np.diff(table.person)) + 1)
+        return Prediction(*map(np.concatenate, zip(*table.map(self._predict_person, own_codes))))
+
     def label(self, table: FeatureTable, codes: pd.DataFrame | None = None) -> pd.DataFrame:
         """The columns of labels.csv between its key and its time. `codes` are row for row."""
-        scores = np.full((len(table.frames), len(self.aus)), np.nan, np.float32, order="F")
-        for parts in table.map(partial(_score_person, self.regression)):
-            for rows, values in parts:
-                scores[rows] = values
-        given = np.full_like(scores, np.nan)
-        if codes is not None:
-            given = codes.reindex(columns=self.aus).to_numpy(np.float32, na_value=np.nan)
-        known = self.regression.imply(given, scores)
-        self.prior.inform(scores, known)
-        labels = self.regression.decide(scores, known)
+        given = self.given(table, codes)
+        return self.label_columns(table, given, self.predict(table, given))
+
+    def label_columns(self, table: FeatureTable, given: Labels, found: Prediction) -> pd.DataFrame:
+        """A prediction as `label` returns it, in the order of the frames."""
         columns: dict[str, np.ndarray] = {}
+        back = np.argsort(table.rows)
         for k, au in enumerate(self.aus):
-            columns[au] = labels[:, k]
+            columns[au] = found.labels[back, k]
             if not is_intensity(au):
-                p = expit(scores[:, k]).round(3)
-                columns[f"{au}_p"] = np.where(np.isnan(known[:, k]), p, known[:, k])
-            columns[f"{au}_coded"] = (~np.isnan(given[:, k])).view(np.int8)
+                columns[f"{au}_p"] = found.expected[back, k].round(3)
+            columns[f"{au}_coded"] = (~np.isnan(given[back, k])).view(np.int8)
         return pd.DataFrame(columns, table.frames.index, copy=False)
 
-
-def _score_person(
-    regression: Regression, features: PersonFeatures
-) -> list[tuple[IntArray, FloatArray]]:
-    at_rest, parts = features.person.rows[features.person.neutral], []
-    for rows, values in features:
-        scores = regression.scores(values)
-        if len(at_rest):
-            scores[np.isin(rows, at_rest)] = np.where(np.isnan(regression.bias), np.nan, AT_REST)
-        parts.append((rows, scores))
-    return parts
+    def _predict_person(self, features: PersonFeatures, given: Labels) -> Prediction:
+        person, regression = features.person, self.regression
+        scores = np.full(given.shape, np.nan, np.float32)
+        for rows, values in features:
+            scores[np.isin(person.rows, rows)] = regression.scores(values)
+        known, empty = regression.imply(given, scores), np.isnan(scores)
+        self.prior.inform(scores, known)
+        found = Prediction(
+            regression.labels(scores), np.where(self.graded, scores.clip(0, 5), expit(scores))
+        )
+        if self.timing is not None and not empty.all():
+            learned = ~np.isnan(regression.bias)
+            clock = clock_of([person], self.timing.frame_rate)
+            cuts = regression.cuts[learned & ~self.graded, 0]
+            in_time = self.timing.predict(scores[:, learned], clock, known[:, learned], cuts)
+            for whole, part in zip(found, in_time):
+                whole[:, learned] = part
+        for values in found:
+            values[person.neutral] = 0
+            values[empty] = np.nan
+            np.copyto(values, known, where=~np.isnan(known))
+        regression.reconcile(found.labels, known)
+        return found

@@ -60,6 +60,9 @@ class Prior:
             scores[cells] += self.correction(scores[cells], given[cells])
 
 
+NO_PRIOR = Prior([], np.zeros((0, 0)), np.zeros(0), np.zeros(0), TEMPER, 0.0)
+
+
 def partly_coded(codes: Labels) -> BoolArray:
     """Which frames have some of their codes, and lack others."""
     missing = np.isnan(codes)
@@ -78,7 +81,7 @@ def learn_prior(examples: Examples, held_out: FloatArray, seed: int) -> Prior:
     is_occurrence = [not is_intensity(au) for au in examples.aus]
     columns = np.flatnonzero(is_occurrence & ~np.isnan(held_out[0])).tolist()
     if len(columns) < 2:
-        return Prior([], np.zeros((0, 0)), np.zeros(0), np.zeros(0), TEMPER, 0.0)
+        return NO_PRIOR
     codes, log_odds = examples.codes[:, columns], held_out[:, columns]
     sample = spread(np.flatnonzero(~np.isnan(codes).all(axis=1)), MAX_ROWS)
     prior = _fit(codes[sample], columns, seed)

@@ -58,15 +58,15 @@ class Regression:
             known[uncoded, occurrence] = np.sign(known[uncoded, intensity])
         return known
 
-    def decide(self, scores: FloatArray, given: Labels) -> Labels:
-        """Labels from scores, NaN where there is no score, and the `given` codes as they are."""
-        labels = np.where(np.isnan(scores), scores, 0)
+    def labels(self, scores: FloatArray) -> Labels:
+        """Each frame's labels, by its own scores alone."""
+        labels = np.zeros_like(scores)
         for cut in self.cuts.T:
             labels += scores > cut
-        labels = np.where(np.isnan(given), labels, given)
+        return labels
+
+    def reconcile(self, labels: Labels, given: Labels) -> None:
+        """Make the intensities that are not given agree with their occurrences, in place."""
         for occurrence, intensity in self.pairs:
             level = labels[:, occurrence] * np.maximum(labels[:, intensity], 1)
-            labels[:, intensity] = np.where(
-                np.isnan(given[:, intensity]), level, given[:, intensity]
-            )
-        return labels
+            np.copyto(labels[:, intensity], level, where=np.isnan(given[:, intensity]))

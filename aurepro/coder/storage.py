@@ -15,11 +15,17 @@ import numpy as np
 from aurepro.coder.model import Model
 from aurepro.coder.prior import Prior
 from aurepro.coder.regression import Regression, Scaler
+from aurepro.coder.time.bridge import Bridge
+from aurepro.coder.time.chain import Chain
+from aurepro.coder.time.evidence import SPANS
+from aurepro.coder.time.timing import Timing
+from aurepro.data.frames import intensity_columns, occurrence_columns
 from aurepro.features.views import Recipe
+from aurepro.runtime.arrays import check_number
 from aurepro.runtime.errors import InputError
 from aurepro.runtime.outputs import replacing
 
-FORMAT = 1
+FORMAT = 2
 IN_HEADER = None
 SCHEMA: dict[str, tuple[str, tuple[str, ...] | None]] = {
     # The name in the file: its place in a `Model`, and for an array, its axes.
@@ -49,19 +55,46 @@ SCHEMA: dict[str, tuple[str, tuple[str, ...] | None]] = {
     "prior.hidden_bias": ("prior.hidden_bias", ("hidden",)),
     "prior.temper": ("prior.temper", IN_HEADER),
     "prior.strength": ("prior.strength", IN_HEADER),
+    # Since format 2. A model of still pictures has no entries for time.
+    "sensitivity": ("sensitivity", ("aus",)),
+    "false_alarm": ("false_alarm", ("aus",)),
+    "time.frame_rate": ("timing.frame_rate", IN_HEADER),
+    "time.scales": ("timing.scales", ("spans", "learned")),
+    "time.trust": ("timing.chain.trust", ("one",)),
+    "time.leans": ("timing.chain.leans", ("chains",)),
+    "time.log_rates": ("timing.chain.log_rates", ("chains",)),
+    "time.rise_weights": ("timing.chain.rise_weights", ("spans",)),
+    "time.stir_weights": ("timing.chain.stir_weights", ("spans",)),
+    "time.slip": ("timing.slip", IN_HEADER),
+    "time.near_cuts": ("timing.near_cuts", ("chains",)),
+    "time.trust_alone": ("timing.trust_alone", IN_HEADER),
+    "time.follow": ("timing.bridge.follow", IN_HEADER),
+    "time.memory": ("timing.bridge.memory", IN_HEADER),
+    "time.means": ("timing.means", ("bridges",)),
+    "time.stretch": ("timing.stretch", IN_HEADER),
 }
-PARTS = {"regression.scaler": Scaler, "regression": Regression, "recipe": Recipe, "prior": Prior}
+PARTS = {
+    "regression.scaler": Scaler,
+    "regression": Regression,
+    "recipe": Recipe,
+    "prior": Prior,
+    "timing.chain": Chain,
+    "timing.bridge": Bridge,
+    "timing": Timing,
+}
+MAX_BYTES = 2**28  # unpacked; the widest table's model takes a fifth of that
+MAX_HIDDEN = 14
 DAMAGE = (
     *(zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError, OSError),
-    *(KeyError, TypeError, ValueError, AttributeError, IndexError),
+    *(KeyError, TypeError, ValueError, AttributeError, IndexError, MemoryError),
 )
 
 
 def write_model(model: Model, path: Path) -> None:
     """Write a model file. A failure leaves an earlier one whole."""
-    header: dict[str, Any] = {"format": FORMAT}
+    header: dict[str, Any] = {"format": FORMAT, "time": model.timing is not None}
     arrays: dict[str, Any] = {}
-    for name, (place, axes) in SCHEMA.items():
+    for name, (place, axes) in _schema(header["time"]).items():
         entries = header if axes is IN_HEADER else arrays
         entries[name] = attrgetter(place)(model)
     with replacing(path) as partial, partial.open("wb") as file:
@@ -75,9 +108,11 @@ def read_model(path: Path) -> Model:
     try:
         # NpzFile opens archives only, where `np.load` would go on to advise allowing pickles.
         with path.open("rb") as file, np.lib.npyio.NpzFile(file) as archive:
+            if sum(entry.file_size for entry in zipfile.ZipFile(file).infolist()) > MAX_BYTES:
+                raise ValueError(f"it unpacks to more than the limit of {MAX_BYTES >> 20} MiB")
             header = json.loads(str(archive["header"]))
             if header["format"] <= FORMAT:
-                return _checked(_assemble(header | dict(archive)))
+                return _checked(_assemble(_upgraded(header | dict(archive))))
     except DAMAGE as error:
         cause = f"{error} is missing" if isinstance(error, KeyError) else error
         raise InputError(f"{path} is damaged, or is no aurepro model ({cause}).") from None
@@ -87,17 +122,31 @@ def read_model(path: Path) -> Model:
     )
 
 
+def _schema(with_time: bool) -> dict[str, tuple[str, tuple[str, ...] | None]]:
+    return {name: SCHEMA[name] for name in SCHEMA if with_time or not name.startswith("time.")}
+
+
+def _upgraded(entries: dict[str, Any]) -> dict[str, Any]:
+    """An earlier format's entries as today's, so that they give the labels they always gave."""
+    if entries["format"] == 1:  # it took each frame alone, and counted AUs by their probabilities
+        ones = np.ones(len(entries["aus"]))
+        entries |= {"time": False, "sensitivity": ones, "false_alarm": 0 * ones}
+    return entries
+
+
 def _assemble(entries: dict[str, Any]) -> Model:
-    values = {place: entries[name] for name, (place, _) in SCHEMA.items()}
+    values: dict[str, Any] = {"timing": None}
+    values |= {place: entries[name] for name, (place, _) in _schema(entries["time"]).items()}
     for part, kind in PARTS.items():
-        inside = [place for place in values if place.startswith(f"{part}.")]
-        values[part] = kind(**{place[len(part) + 1 :]: values.pop(place) for place in inside})
+        if inside := [place for place in values if place.startswith(f"{part}.")]:
+            values[part] = kind(**{place[len(part) + 1 :]: values.pop(place) for place in inside})
     return Model(**values)
 
 
 def _checked(model: Model) -> Model:
     """The archive's checksums catch changed bytes; this catches parts that do not fit together."""
     recipe, regression, prior = model.recipe, model.regression, model.prior
+    learned = [au for au in model.aus if au not in model.unlearned]
     sizes = {
         "aus": len(model.aus),
         "coordinates": 98 if recipe.landmarks else 0,
@@ -109,9 +158,18 @@ def _checked(model: Model) -> Model:
         "cuts": 5,
         "visible": len(prior.columns),
         "hidden": len(prior.hidden_bias),
+        "one": 1,
+        "spans": len(SPANS),
+        "learned": len(learned),
+        "chains": len(occurrence_columns(learned)),
+        "bridges": len(intensity_columns(learned)),
     }
-    for name, (place, axes) in SCHEMA.items():
-        if axes is not None:
+    if sizes["hidden"] > MAX_HIDDEN:
+        raise ValueError(f"it has {sizes['hidden']} hidden nodes, and the limit is {MAX_HIDDEN}")
+    for name, (place, axes) in _schema(model.timing is not None).items():
+        if axes is IN_HEADER and name.startswith("time."):
+            check_number(name, attrgetter(place)(model), 0)
+        elif axes is not None:
             array, shape = attrgetter(place)(model), tuple(sizes[axis] for axis in axes)
             if array.shape != shape:
                 raise ValueError(f"{name} has shape {array.shape}, not {shape}")

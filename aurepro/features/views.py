@@ -11,7 +11,7 @@ from aurepro.data.columns import feature_columns
 from aurepro.data.frames import SCORE, kind_of, landmark_columns
 from aurepro.features.anatomy import face_measures
 from aurepro.features.landmarks import align, to_49
-from aurepro.features.people import Person, people
+from aurepro.features.people import Person, numbers, people, values_of
 from aurepro.runtime.arrays import FloatArray, IntArray
 from aurepro.runtime.blas import one_blas_thread
 from aurepro.runtime.errors import InputError
@@ -61,16 +61,16 @@ class Recipe:
         return len(self.views) * self.n_measures
 
 
-def _measures(recipe: Recipe, person: Person) -> tuple[Person, FloatArray]:
+def _measures(recipe: Recipe, person: Person, values: FloatArray) -> tuple[Person, FloatArray]:
     """The person's usable frames, and their measures with NaN where one is missing."""
     n_face, n_landmarks = recipe.face.shape[1], len(recipe.landmarks)
     measures = np.empty((len(person.rows), recipe.n_measures), np.float32)
-    measures[:, n_face:] = person.values[:, n_landmarks:]
+    measures[:, n_face:] = values[:, n_landmarks:]
     rooted = measures[:, recipe.rooted]
     measures[:, recipe.rooted] = np.copysign(np.sqrt(np.abs(rooted)), rooted)
     for start in range(0, len(measures) if n_face else 0, ALIGN_FRAMES):
         rows = slice(start, start + ALIGN_FRAMES)
-        points = np.stack(np.split(person.values[rows, :n_landmarks], 2, axis=1), axis=-1)
+        points = np.stack(np.split(values[rows, :n_landmarks], 2, axis=1), axis=-1)
         with np.errstate(invalid="ignore"):
             measures[rows, :n_face] = align(to_49(points)).reshape(len(points), -1) @ recipe.face
     finite = np.isfinite(measures)
@@ -135,12 +135,14 @@ def _time_views(centred: FloatArray, clock: IntArray, reaches: dict[str, int]) -
     return [np.where(missing, np.nan, view) for view in views] if missing.any() else views
 
 
-def describe(recipe: Recipe, person: Person) -> Iterator[tuple[IntArray, FloatArray]]:
+def describe(
+    recipe: Recipe, person: Person, values: FloatArray
+) -> Iterator[tuple[IntArray, FloatArray]]:
     """Row numbers and features of a person's usable frames, a chunk at a time.
 
     Features are indexed [view, frame, measure], and are NaN where a view cannot be had.
     """
-    person, measures = _measures(recipe, person)
+    person, measures = _measures(recipe, person, values)
     rests, which_rest = _rests(person, measures) if recipe.rest else (measures, person.rows)
     # Neutral pictures are often added for reference, and the next study may have none.
     active = measures[~person.neutral] if person.neutral.any() else measures
@@ -163,8 +165,8 @@ def describe(recipe: Recipe, person: Person) -> Iterator[tuple[IntArray, FloatAr
         if recipe.reaches:
             around = slice(max(start - reach, 0), start + step + reach)
             views = _time_views(measures[around] - median, clock[around], recipe.reaches)
-            for view, values in zip(features[len(references) :], views):
-                view[:] = values[start - around.start :][:step]
+            for view, whole in zip(features[len(references) :], views):
+                view[:] = whole[start - around.start :][:step]
         yield person.rows[rows], features
 
 
@@ -180,13 +182,15 @@ def choose_recipe(frames: pd.DataFrame) -> Recipe:
     plain = Recipe(landmarks, others, face, rooted, False, {}, {})
     n_frames = with_rest = with_quantiles = 0
     smoothness = []
-    for whole in people(frames, plain.columns):
+    measured = [numbers(frames[name]) for name in plain.columns]
+    for whole in people(frames):
         n_frames += len(whole.rows)
         if whole.neutral.any():
             with_rest += len(whole.rows)
         if np.sum(~whole.neutral) >= MIN_FRAMES:
             with_quantiles += len(whole.rows)
-        smoothness.append(_smoothness(*_measures(plain, whole.take(slice(1024)))))
+        start = whole.take(slice(1024))
+        smoothness.append(_smoothness(*_measures(plain, start, values_of(start, measured))))
     n_pairs, n_seen, correlation = np.sum(smoothness, axis=0)
     recipe = replace(plain, rest=with_rest > n_frames / 2)
     if n_pairs > n_seen / 2 and correlation > 0.1 * n_pairs and plain.n_measures <= WIDE:

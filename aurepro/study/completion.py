@@ -4,14 +4,14 @@ from collections.abc import Sequence
 
 from tqdm.auto import tqdm
 
-from aurepro.coder.examples import gather_examples
-from aurepro.coder.learner import learn_model
+from aurepro.data.events import find_events
 from aurepro.data.files.opening import TableLike
 from aurepro.features.table import FeatureTable
 from aurepro.features.views import choose_recipe
 from aurepro.runtime.arrays import check_number
 from aurepro.runtime.parallel import workers
 from aurepro.study.advice import code_next
+from aurepro.study.coding import code_table
 from aurepro.study.inputs import read_study
 from aurepro.study.labels import label_table, summarise
 from aurepro.study.results import Study
@@ -54,7 +54,7 @@ def complete(
     check_number("seed", seed, 0, whole=True)
     with (
         workers(jobs, scheduler),
-        tqdm(desc="Reading", total=4, bar_format=STEPS, leave=False, disable=None) as progress,
+        tqdm(desc="Reading", total=3, bar_format=STEPS, leave=False, disable=None) as progress,
     ):
 
         def begin(step: str) -> None:
@@ -63,19 +63,19 @@ def complete(
 
         joined, reading = read_study(measurements, codes, subjects)
         frames = joined.frames
-        begin("Learning")
-        table = FeatureTable(frames, choose_recipe(frames))
-        examples = gather_examples(table, joined.codes, int(seed))
-        model = learn_model(examples, int(seed))
+        begin("Learning and labelling")
+        coding = code_table(FeatureTable(frames, choose_recipe(frames)), joined.codes, int(seed))
+        model = coding.model
         begin("Testing on held-out codes")
-        assessment = assess(frames, joined.codes, examples, int(seed))
-        del examples  # up to 128 MiB, freed before the labels are made
-        begin("Coding the other frames")
-        labels = model.label(table, joined.codes)
+        assessment = assess(coding, joined.coders)
+        labels = label_table(
+            frames, model.label_columns(coding.table, coding.given, coding.prediction)
+        )
         return Study(
-            labels=label_table(frames, labels),
+            labels=labels,
+            events=find_events(labels),
             summary=summarise(frames, labels, model.unlearned),
-            code_next=code_next(table, labels, assessment),
+            code_next=code_next(coding, assessment.slips),
             unmatched=joined.misses,
             assessment=assessment,
             model=model,

@@ -21,7 +21,7 @@ class Study:
 
     Attributes
     ----------
-    labels, summary, verdict, code_next : DataFrame
+    labels, events, summary, verdict, code_next : DataFrame
         The contents of the files of those names.
     unmatched : DataFrame
         The rows of the codes that matched no measured frame.
@@ -34,6 +34,7 @@ class Study:
     """
 
     labels: pd.DataFrame
+    events: pd.DataFrame
     summary: pd.DataFrame
     code_next: pd.DataFrame
     unmatched: pd.DataFrame
@@ -56,7 +57,7 @@ class Study:
         out = Path(folder).expanduser()
         protect_inputs(self.reading.paths, out, OUTPUTS)
         with publishing(out) as staging:
-            for name in ("labels", "summary", "verdict", "code_next"):
+            for name in ("labels", "events", "summary", "verdict", "code_next"):
                 write_csv(getattr(self, name), staging / f"{name}.csv")
             (staging / "report.html").write_bytes(render_report(self).encode())
             write_model(self.model, staging / "model.npz")

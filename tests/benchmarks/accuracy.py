@@ -16,7 +16,7 @@ from aurepro.data.simulator import simulate_video
 from aurepro.evaluation import hide_labels, mean_metric, subject_folds
 from aurepro.features.landmarks import aligned_features
 from aurepro.runtime.parallel import parallel_map, workers
-from aurepro.study.advice import most_informative
+from aurepro.study.advice import worth_coding
 from tests.benchmarks.harness import Figure
 from tests.coder import labs
 
@@ -112,10 +112,11 @@ def advice_gain(name, frames, truth, n_coded, n_repeats):
             predicted = fit(np.r_[start, added]).predict(frames.iloc[test]).fillna(0)
             return mean_metric("f1", truth.iloc[test], predicted)
 
-        coder = fit(start)
-        labels = labs.label(coder, pool, given(start))
-        labels.loc[answers.count(axis=1) == 0, truth.columns] = np.nan  # no answer to look up
-        advised = most_informative(coder.model_.features_of(pool), labels)
+        coding = labs.coding(pool, given(start), seed)
+        answered = (answers.count(axis=1) > 0).to_numpy()[coding.table.rows, None]
+        labels = np.where(answered, coding.prediction.labels, np.nan)  # no answer to look up
+        coding = coding._replace(prediction=coding.prediction._replace(labels=labels))
+        advised = coding.table.rows[worth_coding(coding)["place"]]
         return f1(advised) - f1(others[: len(advised)]), len(advised)
 
     gains, counts = np.transpose(parallel_map(trial, seeds(n_repeats)))

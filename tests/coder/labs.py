@@ -4,6 +4,7 @@ from functools import cache
 
 import numpy as np
 import pandas as pd
+from scipy.ndimage import gaussian_filter1d
 
 from aurepro import AUCoder, complete
 from aurepro.coder.examples import gather_examples
@@ -11,6 +12,7 @@ from aurepro.data.frames import KEY, landmark_columns
 from aurepro.data.simulator import simulate_video
 from aurepro.features.table import FeatureTable
 from aurepro.features.views import choose_recipe
+from aurepro.study.coding import code_table
 
 AUS = ["AU1", "AU4", "AU6", "AU12", "AU25", "AU12_intensity"]
 
@@ -84,5 +86,26 @@ def examples(frames, codes):
     return gather_examples(FeatureTable(frames, choose_recipe(frames)), codes, 0)
 
 
+def coding(frames, codes, seed=0):
+    table = FeatureTable(frames, choose_recipe(frames))
+    return code_table(table, codes, seed)
+
+
 def study(frames, codes, **options):
     return complete(frames, sheet(frames, codes), **options)
+
+
+def lasting(n_subjects=6, n_frames=600, seed=0):
+    """Video in which an AU lasts about two seconds, and a detector whose errors last as long."""
+    rng, table = np.random.default_rng(seed), keys(n_subjects, 2, n_frames)
+
+    def wandering(width):
+        values = gaussian_filter1d(rng.normal(size=(len(table), 4)), width, axis=0)
+        return values / values.std(axis=0)
+
+    effort = wandering(18)
+    codes = pd.DataFrame((effort[:, :3] > 0.4).astype(float), columns=["AU1", "AU2", "AU4"])
+    codes["AU12_intensity"] = (1 + 1.3 * effort[:, 3]).round().clip(0, 5)
+    seen = effort + 0.6 * wandering(60) + 0.35 * rng.normal(size=effort.shape)
+    names = [f"AU{au}_score" for au in (1, 2, 4, 12)]
+    return table.join(pd.DataFrame((1 + seen).clip(0, 5), columns=names)), codes

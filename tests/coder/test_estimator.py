@@ -88,10 +88,9 @@ def test_row_order_index_and_threads_change_nothing(coder, monkeypatch):
 def test_a_frame_depends_only_on_its_own_person_and_codes(coder):
     frames, codes = labs.video()
     codes = labs.keep(codes, 0.1)
-    together = labs.label(coder, frames, codes)
-    alone = labs.label(coder, frames[frames["subject"] == "S03"])
-    uncoded = alone.index[codes.loc[alone.index].isna().all(axis=1)]
-    assert_frame_equal(alone.loc[uncoded], together.loc[uncoded], check_exact=True)
+    own = frames["subject"] == "S03"
+    alone = labs.label(coder, frames[own], codes[own])
+    assert_frame_equal(alone, labs.label(coder, frames, codes)[own], check_exact=True)
 
 
 def test_given_codes_are_kept_even_when_wrong_or_faceless(coder):

@@ -95,6 +95,6 @@ def test_sampling_keeps_a_seldom_coded_au_whole(monkeypatch):
     codes.loc[20:, "AU3"] = np.nan
     monkeypatch.setattr(examples, "MAX_CODES", 50)
     sample = labs.examples(frames, codes)
-    assert 50 <= len(sample.rows) <= 70
+    assert 50 <= len(sample.places) <= 70
     assert np.sum(~np.isnan(sample.codes[:, 2])) == 20
-    np.testing.assert_array_equal(sample.codes, codes.to_numpy()[sample.rows])
+    np.testing.assert_array_equal(sample.codes, codes.to_numpy()[sample.places])

@@ -1,4 +1,5 @@
 import json
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,7 @@ from hypothesis import strategies as st
 from pandas.testing import assert_frame_equal
 
 from aurepro import AUCoder, InputError
+from aurepro.coder import storage
 from tests.coder import labs
 
 # Written once, from simulated faces, by the first release. Never write them again.
@@ -34,8 +36,9 @@ def test_a_model_of_format_1_predicts_what_it_always_did():
     assert list(coder.unlearned_) == ["AU9"] and len(coder.model_.prior.weights) == 5
 
 
-def test_saving_and_loading_changes_nothing(tmp_path):
-    frames, truth = labs.embedding()
+@pytest.mark.parametrize("lab", [labs.embedding, labs.video])
+def test_saving_and_loading_changes_nothing(tmp_path, lab):
+    frames, truth = lab()
     codes = labs.keep(truth, 0.5)
     coder = labs.fit(frames, codes, 3)
     coder.save(tmp_path / "modèle un")
@@ -48,9 +51,30 @@ def test_saving_and_loading_changes_nothing(tmp_path):
     assert loaded.random_state == 3 and len(list(tmp_path.iterdir())) == 2
 
 
-def test_the_file_has_the_entries_that_it_was_released_with(tmp_path):
+def test_a_model_of_format_1_is_saved_again_whole(tmp_path):
     AUCoder.load(MODEL).save(tmp_path / "model.npz")
-    assert (tmp_path / "model.npz").read_bytes() == MODEL.read_bytes()
+    with np.load(MODEL) as old, np.load(tmp_path / "model.npz") as new:
+        for name in set(old) - {"header"}:
+            np.testing.assert_array_equal(new[name], old[name])
+        header = json.loads(str(old["header"])) | {"format": 2}
+        assert json.loads(str(new["header"])).items() >= header.items()
+    before, after = (AUCoder.load(path) for path in (MODEL, tmp_path / "model.npz"))
+    assert_frame_equal(*(labs.label(each, *format_1_case()) for each in (before, after)))
+
+
+def test_a_model_that_would_exhaust_memory_is_refused(tmp_path, monkeypatch):
+    many = {"prior.weights": np.zeros((5, 40)), "prior.hidden_bias": np.zeros(40)}
+    with pytest.raises(InputError, match="40 hidden nodes, and the limit is 14"):
+        AUCoder.load(rewritten(tmp_path, **many))
+    with zipfile.ZipFile(path := rewritten(tmp_path, **{"model.centres": None}), "a") as archive:
+        claim = {"descr": "<f4", "fortran_order": False, "shape": (10**9, 500)}
+        with archive.open("model.centres.npy", "w") as file:
+            np.lib.format.write_array_header_1_0(file, claim)
+    with pytest.raises(InputError, match=r"model\.npz is damaged"):
+        AUCoder.load(path)
+    monkeypatch.setattr(storage, "MAX_BYTES", 1000)
+    with pytest.raises(InputError, match="unpacks to more than the limit"):
+        AUCoder.load(MODEL)
 
 
 def rewritten(folder, header=None, **arrays):
@@ -62,8 +86,8 @@ def rewritten(folder, header=None, **arrays):
 
 
 def test_a_later_format_is_refused(tmp_path):
-    with pytest.raises(InputError, match=r"format 2, .* Upgrade"):
-        AUCoder.load(rewritten(tmp_path, {"format": 2}, **{"model.centres": None}))
+    with pytest.raises(InputError, match=r"format 3, .* Upgrade"):
+        AUCoder.load(rewritten(tmp_path, {"format": 3}, **{"model.centres": None}))
 
 
 @pytest.mark.parametrize(

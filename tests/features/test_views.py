@@ -7,8 +7,8 @@ from aurepro.data.simulator.face import AUS, face_points
 from aurepro.features import views as features
 from aurepro.features.anatomy import MIRROR, SIGNS, SPANS, face_measures, span_signs
 from aurepro.features.landmarks import align, to_49
-from aurepro.features.people import people
-from aurepro.features.views import choose_recipe, describe, window_means
+from aurepro.features.table import FeatureTable
+from aurepro.features.views import choose_recipe, window_means
 from tests.coder import labs
 
 
@@ -19,8 +19,8 @@ def measured(points):
 def views_of(frames, recipe=None):
     recipe = recipe or choose_recipe(frames)
     values = np.full((len(recipe.views), len(frames), recipe.n_measures), np.nan)
-    for person in people(frames, recipe.columns):
-        for rows, chunk in describe(recipe, person):
+    for person in FeatureTable(frames, recipe):
+        for rows, chunk in person:
             values[:, rows] = chunk
     return dict(zip(recipe.views, values))
 

@@ -22,7 +22,9 @@ AUREPRO = [sys.executable, "-m", "aurepro"]
 
 @pytest.fixture(scope="module")
 def study(tmp_path_factory):
-    return write_study(tmp_path_factory.mktemp("études 1"))
+    files = write_study(tmp_path_factory.mktemp("études 1"))
+    pd.read_csv(files.codes).query("sequence != '2_S01'").to_csv(files.codes, index=False)
+    return files
 
 
 @pytest.fixture(scope="module")
@@ -57,7 +59,7 @@ def test_the_summary_and_the_verdict(results):
     np.testing.assert_allclose(summary["AU12"], labels.groupby(KEY[:2])["AU12_p"].mean(), atol=1e-4)
     verdict = pd.read_csv(results / "verdict.csv")
     assert list(verdict) == ["method", "au", "metric", "value", "low", "high"]
-    assert {"aurepro", "always-present", "logistic"} == set(verdict["method"])
+    assert {"aurepro", "always-present", "logistic", "nearest-code"} < set(verdict["method"])
 
 
 def test_outputs_do_not_depend_on_jobs(study, results, tmp_path):
@@ -66,14 +68,15 @@ def test_outputs_do_not_depend_on_jobs(study, results, tmp_path):
 
 
 @pytest.mark.parametrize("batch_bytes", [1, 150_000, 2**30])
-def test_apply_reproduces_complete_in_any_batches(
+def test_apply_repeats_complete_on_videos_without_codes_in_any_batches(
     study, results, tmp_path, monkeypatch, batch_bytes
 ):
     monkeypatch.setattr(application, "BATCH_BYTES", batch_bytes)
     assert main(study.apply(results / "model.npz", tmp_path)) == 0
     assert set(contents(tmp_path)) == {"labels.csv", "summary.csv"}
     applied, completed = (read_output(folder / "labels.csv") for folder in (tmp_path, results))
-    uncoded = completed["AU1_coded"] == 0
+    uncoded = ~completed["sequence"].isin(pd.read_csv(study.codes)["sequence"])
+    assert uncoded.any()
     pd.testing.assert_frame_equal(applied[uncoded], completed[uncoded], check_exact=True)
     assert not applied.filter(like="_coded").any().any()
 

@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from pandas.testing import assert_frame_equal
@@ -8,8 +6,8 @@ from sklearn.metrics import cohen_kappa_score, f1_score
 
 from aurepro.data.frames import KEY
 from aurepro.evaluation import score
-from aurepro.study.verdict.assessment import cross_validate
 from aurepro.study.verdict.scores import count_episodes, exact_interval
+from aurepro.study.verdict.unseen import label_unseen
 from tests.coder import labs
 
 
@@ -33,7 +31,7 @@ def test_the_table_and_gains(lab):
     table, coded = verdict.table, codes["AU12"].notna()
     assert (verdict.held_out, verdict.n_groups) == ("subjects", 6)
     assert list(table) == ["method", "au", "metric", "value", "low", "high"]
-    assert table["method"].nunique() == 5 and table["metric"].nunique() == 4
+    assert {"nearest-code", "aurepro-vs-logistic"} < set(table["method"])
     assert ((table["low"] <= table["value"]) & (table["value"] <= table["high"])).all()
     truth, detected = codes["AU12"][coded], frames["AU12_score"][coded] >= 1
     for found, expected in [
@@ -42,12 +40,11 @@ def test_the_table_and_gains(lab):
         (value(verdict, "always-present", "AU12", "rate"), 1 / truth.mean()),
     ]:
         assert found == pytest.approx(expected)
-    gains = verdict.gains.set_index(["baseline", "metric"])["value"]
     ours, theirs = (
         np.mean([value(verdict, method, au, "f1") for au in ("AU4", "AU6", "AU12")])
         for method in ("aurepro", "detector")
     )
-    assert gains["detector", "f1"] == pytest.approx(ours - theirs)
+    assert value(verdict, "aurepro-vs-detector", "mean", "f1") == pytest.approx(ours - theirs)
     assert verdict.aus["trust"]["AU12"] == "good"
     assert verdict.aus["present"]["AU12"] == truth.sum()
 
@@ -75,8 +72,7 @@ def test_the_exact_interval_is_the_binomial_one(hits, errors):
 
 def test_an_episode_ends_with_the_au_or_the_group():
     codes, groups = np.array([1, np.nan, 1, 0, 1, 1, 1]), np.array([0, 0, 0, 0, 0, 1, 1])
-    assert count_episodes(codes, groups, chance=False) == 3
-    assert count_episodes(codes, groups, chance=True) == pytest.approx(5 / 6)
+    np.testing.assert_allclose(count_episodes(codes[:, None], groups), [[3], [5 / 6]])
 
 
 def test_codes_that_never_vary_test_nothing():
@@ -91,7 +87,7 @@ def test_it_scores_what_the_coder_would_predict(lab):
     examples = labs.examples(frames, codes)
     predicted = codes * np.nan
     for _, test in examples.split(0)[2]:
-        rows = examples.rows[test]
+        rows = examples.places[test]
         coder = labs.fit(frames, codes.drop(index=rows).reindex(codes.index))
         predicted.loc[rows] = coder.predict(frames).loc[rows]
     coded = codes["AU6"].notna()
@@ -112,20 +108,18 @@ def test_jobs_and_row_order_change_nothing(lab):
 )
 def test_held_out_codes_reach_no_prediction_of_their_fold(shape, kind):
     frames, truth = labs.video(*shape, detector=True)
-    examples = labs.examples(frames, labs.keep(truth, 0.2, whole_frames=True))
-    found, groups, folds = examples.split(0)
-    train, test = folds[1]
-    assert found == kind and not set(groups[train]) & set(groups[test])
-    changed = examples.codes.copy()
-    changed[test] = changed[test] == 0
-    before, after = (
-        cross_validate(each, folds[1:4:2], 0)
-        for each in (examples, replace(examples, codes=changed))
-    )
-    np.testing.assert_array_equal(before[0][test], after[0][test])
-    for method, codes in before[1].items():
-        np.testing.assert_array_equal(codes[test], after[1][method][test])
-    assert not np.array_equal(before[0], after[0], equal_nan=True)
+    codes = labs.keep(truth, 0.2, whole_frames=True)
+    coding = labs.coding(frames, codes)
+    split = coding.examples.split(0)
+    (train, test), split = split.folds[1], split._replace(folds=split.folds[1:4:2])
+    assert split.unit == kind and not set(split.groups[train]) & set(split.groups[test])
+    rows = coding.examples.places[test]
+    codes.iloc[rows] = (codes.iloc[rows] == 0).astype(float)
+    before, after = (label_unseen(each, split) for each in (coding, labs.coding(frames, codes)))
+    np.testing.assert_array_equal(before.expected[rows], after.expected[rows])
+    for method, labels in before.by_method.items():
+        np.testing.assert_array_equal(labels[test], after.by_method[method][test])
+    assert not np.array_equal(before.expected, after.expected, equal_nan=True)
 
 
 @pytest.mark.parametrize(
@@ -156,7 +150,7 @@ def test_too_few_codes_are_not_tested():
     frames, codes = labs.embedding(n_subjects=1)
     codes[4:] = np.nan
     verdict = assess(frames, codes)
-    assert verdict.held_out == "nothing" and verdict.table.empty and verdict.gains.empty
+    assert verdict.held_out == "nothing" and verdict.table.empty
     assert (verdict.aus["trust"] == "unknown").all()
 
 

@@ -84,7 +84,8 @@ def aus_by_trust(study: "Study") -> dict[str, list[str]]:
 
 def mean_gains(study: "Study") -> pd.DataFrame:
     """The paired gain in mean F1 over each baseline, and the `comparison` that it supports."""
-    means = study.assessment.gains.set_index("baseline")
+    means = study.assessment.table.query("au == 'mean' and method.str.startswith('aurepro-vs-')")
+    means = means.set_index(means["method"].str.removeprefix("aurepro-vs-"))
     f1, kappa = (means[means["metric"] == m].reindex(list(BASELINES)) for m in ("f1", "kappa"))
     # F1 also rewards calling everything present, so a gain in it must be one in knowledge too.
     learned = study.assessment.aus["trust"].isin(["good", "fair"]).any()

@@ -1,23 +1,25 @@
-"""Score the whole procedure on held-out people, beside the baselines."""
+"""Score the whole procedure on codes that it did not see, beside the baselines."""
 
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from aurepro.coder.examples import Examples
-from aurepro.coder.learner import learn_regression
-from aurepro.coder.prior import Prior, learn_prior, partly_coded
-from aurepro.data.frames import occurrence_columns
-from aurepro.evaluation import Fold, pool
-from aurepro.runtime.arrays import FloatArray, Labels
+from aurepro.evaluation.metrics import group_sums
+from aurepro.runtime.arrays import FloatArray, IntArray, Labels
 from aurepro.runtime.blas import one_blas_thread
-from aurepro.runtime.parallel import parallel_map
-from aurepro.study.verdict.baselines import baseline_labels
-from aurepro.study.verdict.scores import INFORMED, OURS, score_tables
-from aurepro.study.verdict.trust import find_slips, judge
+from aurepro.study.coding import Coding
+from aurepro.study.verdict.baselines import detector_says
+from aurepro.study.verdict.between import label_between
+from aurepro.study.verdict.events import event_sums, in_stretches
+from aurepro.study.verdict.scores import OURS, SECOND_CODER, as_table, count_episodes, score_rows
+from aurepro.study.verdict.trust import LEVELS, find_slips, judge
+from aurepro.study.verdict.unseen import label_unseen, nearest_examples
 
+# Each metric's name in verdict.csv, and the one of `evaluation` that it is computed as.
+FRAMES = {name: name for name in ("f1", "kappa", "rate", "icc")}
+BETWEEN = {f"{name}-between": name for name in ("f1", "kappa", "icc")}
+EVENTS = {"event-f1": "f1", "event-ratio": "rate"}
 WORDS = {
     "subjects": (
         "Tested on {} held-out subjects",
@@ -50,12 +52,14 @@ class Assessment:
     n_groups: int
     table: pd.DataFrame
     """verdict.csv: method, au, metric, value, low, high. The metric `icc` marks an intensity."""
-    gains: pd.DataFrame
-    """Our mean minus each baseline's, on its AUs: baseline, metric, value, low, high."""
     aus: pd.DataFrame
-    """For each code column: coded, present, trust and reason."""
+    """For each code column: `coded`, `present`, and in how many `units` it is coded. Then `trust`
+    and `reason` for videos with no code, and the same ending in `_between` and in `_events`."""
     slips: pd.DataFrame
-    """Given codes that the face seems to contradict: the key, au, code and expected."""
+    """Codes that the face or their neighbours contradict: `place`, `au`, `code` and `expected`."""
+    blind: pd.DataFrame
+    """Row for row with the frames: the probability or the unrounded intensity, from the face alone,
+    by a model that never saw the codes of the frame's unit."""
 
     @property
     def title(self) -> str:
@@ -67,53 +71,70 @@ class Assessment:
 
 
 @one_blas_thread()
-def assess(frames: pd.DataFrame, codes: pd.DataFrame, examples: Examples, seed: int) -> Assessment:
-    """Cross-validate everything that the coder fits and chooses. `codes` are row for row."""
-    kind, groups, folds = examples.split(seed)
-    scores, predictions = cross_validate(examples, folds, seed)
-    table, gained = score_tables(examples, predictions, groups, seed)
-    trust = judge(examples, table[table["method"] == OURS], kind, groups)
-    counts = pd.DataFrame({"coded": codes.count(), "present": codes.gt(0).sum()})
-    slips = find_slips(frames, examples, scores, trust["trust"].isin(["good", "fair"]).tolist())
-    kind, n_groups = ("nothing", 0) if table.empty else (kind, len(np.unique(groups)))
-    return Assessment(kind, n_groups, table, gained, counts.loc[trust.index].join(trust), slips)
+def assess(coding: Coding, coders: tuple[pd.DataFrame, pd.DataFrame] | None = None) -> Assessment:
+    """Cross-validate everything that the coder fits and chooses.
 
+    `coders` are two people's own codes, row for row with the frames.
+    """
+    table, examples, model = coding.table, coding.examples, coding.model
+    aus, seed = model.aus, model.seed
+    split = examples.split(seed)
+    groups = split.groups[nearest_examples(coding, split)]
+    unseen, between = label_unseen(coding, split), label_between(coding, groups)
 
-def _run_fold(examples: Examples, seed: int, fold: Fold) -> tuple[FloatArray, dict[str, Labels]]:
-    train, test = (examples.take(rows) for rows in fold)
-    unseen = replace(test, codes=np.full_like(test.codes, np.nan))
-    with one_blas_thread():
-        regression, held_out = learn_regression(train, seed)
-        scores = {OURS: regression.scores(test.features)}
-        if partly_coded(examples.codes[:, : len(occurrence_columns(examples.aus))]).any():
-            scores[INFORMED] = _informed(
-                learn_prior(train, held_out, seed), scores[OURS], test, seed
-            )
-        # An AU that this fold could not learn is a miss, and must not drop out of the score.
-        labels = {
-            method: np.nan_to_num(regression.decide(each, unseen.codes))
-            for method, each in scores.items()
-        }
-        return scores[OURS], labels | baseline_labels(train, unseen)
-
-
-def _informed(prior: Prior, scores: FloatArray, test: Examples, seed: int) -> FloatArray:
-    """The scores as they would be in a partly coded frame, corrected by its other codes."""
-    informed, cells = scores.copy(), np.s_[:, prior.columns]
-    if prior.strength > 0:
-        informed[cells] += prior.tested(
-            scores[cells], test.codes[cells], np.random.default_rng(seed)
-        )
-    return informed
-
-
-def cross_validate(
-    examples: Examples, folds: list[Fold], seed: int
-) -> tuple[FloatArray, dict[str, Labels]]:
-    """Our held-out scores, and every method's held-out labels."""
-    results, shape = parallel_map(partial(_run_fold, examples, seed), folds), examples.codes.shape
-    scores, labels = [each[0] for each in results], [each[1] for each in results]
-    methods = labels[0] if folds else {}
-    return pool(folds, scores, shape), {
-        method: pool(folds, [each[method] for each in labels], shape) for method in methods
+    learned = ~np.isnan(model.regression.bias)
+    truth = np.where(learned, examples.codes, np.nan)
+    sums = {
+        method: group_sums("f1", truth, labels, split.groups)
+        for method, labels in unseen.by_method.items()
     }
+    episodes = count_episodes(truth, split.groups)
+    rows = [*score_rows(sums, FRAMES, aus, episodes, seed)]
+    rows += score_rows(between.sums, BETWEEN, aus, episodes, seed)
+    n_events = np.zeros(len(aus))
+    if model.timing is not None and split.folds:
+        sums = _event_sums(coding, unseen.labels, groups)
+        n_events = sums[OURS][:, 1].sum(axis=0)
+        rows += score_rows(sums, EVENTS, aus, n_events[None], seed)
+    if coders is not None:
+        first, second = (model.given(table, each) for each in coders)
+        both = np.where(np.isnan(second), np.nan, first)
+        sums = {SECOND_CODER: group_sums("f1", first, second, groups)}
+        rows += score_rows(sums, FRAMES, aus, count_episodes(both, groups), seed)
+    scores = as_table(rows)
+
+    coded = ~np.isnan(examples.codes)
+    counts = {
+        "coded": np.sum(~np.isnan(coding.given), axis=0),
+        "present": np.sum(coding.given > 0, axis=0),
+        "units": [len(np.unique(split.groups[column])) for column in coded.T],
+    }
+    trust = judge(examples, scores[scores["method"] == OURS], split, n_events)
+    # A code is doubted on its neighbours' word, or else on that of a face that has earned trust.
+    by_face = np.where(trust["trust"].isin(LEVELS), unseen.expected[examples.places], np.nan)
+    slips = find_slips(examples, np.where(np.isnan(between.expected), by_face, between.expected))
+    tested = (scores["method"] == OURS).any()
+    back = np.argsort(table.rows)
+    return Assessment(
+        held_out=split.unit if tested else "nothing",
+        n_groups=len(np.unique(split.groups)) if tested else 0,
+        table=scores,
+        aus=pd.DataFrame(counts, aus).join(trust),
+        slips=slips,
+        blind=pd.DataFrame(unseen.expected[back], table.frames.index, aus, copy=False),
+    )
+
+
+def _event_sums(coding: Coding, labels: Labels, groups: IntArray) -> dict[str, FloatArray]:
+    """Our held-out events and the detector's, against those of the stretches that were coded."""
+    frames, rows, model = coding.table.frames, coding.table.rows, coding.model
+    follows = coding.follows
+    truth, detected = np.full((2, *labels.shape), np.nan, np.float32)
+    for k in np.flatnonzero(~model.graded & ~np.isnan(model.regression.bias)):
+        scored = in_stretches(~np.isnan(coding.given[:, k]), follows, coding.clock)
+        scored &= ~np.isnan(labels[:, k])
+        truth[scored, k] = coding.given[scored, k]
+        if (says := detector_says(frames, model.aus[k])) is not None:
+            detected[:, k] = np.where(np.isnan(labels[:, k]), np.nan, says[rows])
+    methods = {OURS: labels, "detector": detected}
+    return {method: event_sums(truth, each, follows, groups) for method, each in methods.items()}

@@ -1,25 +1,45 @@
 """What a lab would do otherwise, trained and tested on the same folds as the coder."""
 
+from collections.abc import Mapping
+
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.linear_model import LogisticRegression, Ridge
 
 from aurepro.coder.calibration import match_spread
 from aurepro.coder.examples import Examples, spread
 from aurepro.coder.learner import obstacle
-from aurepro.data.frames import DETECTED, PROBABILITY, SCORE, au_column, au_of, is_intensity
+from aurepro.data.frames import (
+    DETECTED,
+    PROBABILITY,
+    SCORE,
+    au_column,
+    au_of,
+    is_intensity,
+    kind_of,
+)
+from aurepro.features.views import Recipe
 from aurepro.runtime.arrays import FloatArray, IntArray, Labels
 
 MAX_ROWS = 4_000
 
 
-def baseline_labels(train: Examples, test: Examples) -> dict[str, Labels]:
-    """Each baseline's labels for the test frames, and NaN in the columns that it cannot code."""
+def baseline_labels(train: Examples, features: FloatArray) -> dict[str, Labels]:
+    """Each baseline's labels for new features, and NaN in the columns that it cannot label."""
     always = [np.nan if is_intensity(au) else 1 for au in train.aus]
     return {
-        "always-present": np.tile(always, (len(test.rows), 1)),
-        "logistic": logistic_labels(train, test),
-        **_detector_labels(train, test),
+        "always-present": np.tile(always, (features.shape[1], 1)),
+        "logistic": logistic_labels(train, features),
+        **_detector_labels(train, features),
     }
+
+
+def detector_says(outputs: Mapping[str, ArrayLike], au: str) -> FloatArray | None:
+    """A detector's own 0 or 1; without one, whether a probability reaches a half or a score 1."""
+    for kind, threshold in ((DETECTED, 0.5), (PROBABILITY, 0.5), (SCORE, 1)):
+        if au_column(au, kind) in outputs:
+            return (np.asarray(outputs[au_column(au, kind)]) >= threshold).astype(float)
+    return None
 
 
 def _whole(intensities: FloatArray) -> Labels:
@@ -31,16 +51,18 @@ def _stretched(known: FloatArray, codes: Labels, new: FloatArray) -> Labels:
     return _whole(slope * new + offset)
 
 
-def logistic_labels(train: Examples, test: Examples) -> Labels:
+def logistic_labels(train: Examples, features: FloatArray) -> Labels:
     """Logistic regression with balanced classes, and ridge regression for intensities.
 
     They see the coder's measures, and their change from the neutral face if there is one.
     """
-    known, new = (np.hstack(list(each.features[: 1 + each.recipe.rest])) for each in (train, test))
+    known, new = (
+        np.hstack(list(each[: 1 + train.recipe.rest])) for each in (train.features, features)
+    )
     filled = np.ma.masked_invalid(known)
     mean, scale = filled.mean(axis=0).filled(0), filled.std(axis=0).filled(0)
     known, new = (np.nan_to_num((x - mean) / np.where(scale, scale, np.inf)) for x in (known, new))
-    labels = np.zeros(test.codes.shape)
+    labels = np.zeros((len(new), len(train.aus)))
     for k, (au, column) in enumerate(zip(train.aus, train.codes.T)):
         if obstacle(column):
             continue
@@ -57,18 +79,16 @@ def logistic_labels(train: Examples, test: Examples) -> Labels:
     return labels
 
 
-def _detector_outputs(examples: Examples, au: str) -> dict[str, FloatArray]:
-    """The detector's `score`, `probability` or `detected` for an AU, and 0 where it gave none."""
-    others = examples.recipe.others
-    outputs = {
-        kind: np.nan_to_num(
-            examples.features[0, :, others.index(au_column(au, kind)) - len(others)]
-        )
-        for kind in (DETECTED, PROBABILITY, SCORE)
-        if au_column(au, kind) in others
-    }
-    if SCORE in outputs:  # the features hold its square root
-        outputs[SCORE] = np.round(outputs[SCORE] * np.abs(outputs[SCORE]), 4)
+def _detector_outputs(recipe: Recipe, features: FloatArray, au: str) -> dict[str, FloatArray]:
+    """The detector's columns for an AU, with 0 where it gave none."""
+    outputs = {}
+    for place, name in enumerate(recipe.others, -len(recipe.others)):
+        if au_of(name) == au:
+            values = np.nan_to_num(features[0, :, place])
+            # The features hold a score's square root.
+            outputs[name] = (
+                np.round(values * np.abs(values), 4) if kind_of(name) == SCORE else values
+            )
     return outputs
 
 
@@ -81,21 +101,21 @@ def best_threshold(scores: FloatArray, codes: Labels) -> tuple[float, float]:
     return f1[best], values[best - 1 : best + 1].mean() if best else -np.inf
 
 
-def _detector_labels(train: Examples, test: Examples) -> dict[str, Labels]:
+def _detector_labels(train: Examples, features: FloatArray) -> dict[str, Labels]:
     """The detector's own answers, and its best output with a threshold or scale from the codes."""
-    plain, tuned = np.full((2, *test.codes.shape), np.nan)
+    plain, tuned = np.full((2, features.shape[1], len(train.aus)), np.nan)
     for k, (name, column) in enumerate(zip(train.aus, train.codes.T)):
         au, coded = au_of(name), ~np.isnan(column)
-        known, new = _detector_outputs(train, au), _detector_outputs(test, au)
+        known = _detector_outputs(train.recipe, train.features, au)
+        new, score = _detector_outputs(train.recipe, features, au), au_column(au, SCORE)
         if name == au and new:
-            kind = next(iter(new))
-            plain[:, k] = tuned[:, k] = new[kind] >= (1 if kind == SCORE else 0.5)
+            plain[:, k] = tuned[:, k] = detector_says(new, au)
             if not obstacle(column):
-                tried = [(*best_threshold(known[kind][coded], column[coded]), kind) for kind in new]
-                _, threshold, kind = max(tried)
-                tuned[:, k] = new[kind] > threshold
-        elif SCORE in new:
-            plain[:, k] = tuned[:, k] = _whole(new[SCORE])
+                tried = [(*best_threshold(known[each][coded], column[coded]), each) for each in new]
+                _, threshold, best = max(tried)
+                tuned[:, k] = new[best] > threshold
+        elif score in new:
+            plain[:, k] = tuned[:, k] = _whole(new[score])
             if not obstacle(column):
-                tuned[:, k] = _stretched(known[SCORE][coded], column[coded], new[SCORE])
+                tuned[:, k] = _stretched(known[score][coded], column[coded], new[score])
     return {"detector": plain, "detector-tuned": tuned}

@@ -1,51 +1,75 @@
-"""Held-out labels as the rows of verdict.csv, with intervals that stay honest with few codes."""
+"""Sums per held-out unit as the rows of verdict.csv, with intervals that allow for few codes."""
 
-from itertools import compress, product
+from collections.abc import Iterator, Mapping
+from itertools import repeat
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import betaincinv, stdtrit
 
-from aurepro.coder.examples import Examples
-from aurepro.coder.learner import obstacle
 from aurepro.data.frames import au_of, is_intensity
-from aurepro.evaluation import Estimate, gain, score
+from aurepro.evaluation.intervals import estimate_from, resample_sums
 from aurepro.runtime.arrays import FloatArray, IntArray, Labels
 
-OURS, INFORMED = "aurepro", "aurepro-informed"
+OURS, INFORMED, NEAREST, SECOND_CODER = (
+    "aurepro",
+    "aurepro-informed",
+    "nearest-code",
+    "second-coder",
+)
 RANGES = {"f1": (0, 1), "kappa": (-1, 1), "rate": (0, np.inf), "icc": (-1, 1)}
+NUMBERS = ["value", "low", "high"]
+
+Row = tuple[str, str, str, float, float, float]
 
 
-def score_tables(
-    examples: Examples, predictions: dict[str, Labels], groups: IntArray, seed: int
-) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Each method's scores, and our gains over it, on the learnable columns that it codes."""
-    aus, n_groups = list(map(au_of, examples.aus)), len(np.unique(groups))
-    able = np.array([not obstacle(column) for column in examples.codes.T])
-    graded = np.array([is_intensity(au) for au in examples.aus])
-    rows, gained = [], []
-    for (method, predicted), metric in product(predictions.items(), RANGES):
-        columns = able & (graded == (metric == "icc")) & ~np.isnan(predicted[0])
-        if not columns.any():
-            continue
-        truth, theirs = examples.codes[:, columns], predicted[:, columns]
-        names = list(compress(aus, columns))
-        scored = score(truth, theirs, groups, names, [metric], seed)
-        value, low, high = widen(scored[list(Estimate._fields)], n_groups, *RANGES[metric])
-        if metric != "rate" and method != "always-present":
-            n = [count_episodes(codes, groups, chance=metric != "f1") for codes in truth.T]
-            lowest, highest = exact_interval(value, np.r_[n, sum(n)])
-            low, high = np.fmin(low, lowest), np.fmax(high, highest)
-        rows += [(method, au, metric, *ends) for au, *ends in zip(scored["au"], value, low, high)]
-        if metric in ("f1", "kappa") and method != OURS:
-            paired = gain(metric, truth, predictions[OURS][:, columns], theirs, groups, seed)
-            gained.append((method, metric, *widen(paired, n_groups, -1, 1)))
-    numbers = dict.fromkeys(Estimate._fields, float)
-    return (
-        pd.DataFrame(rows, columns=["method", "au", "metric", *numbers]).astype(numbers),
-        pd.DataFrame(gained, columns=["baseline", "metric", *numbers]).astype(numbers),
-    )
+def score_rows(
+    sums: Mapping[str, FloatArray],
+    metrics: Mapping[str, str],
+    columns: list[str],
+    episodes: FloatArray,
+    seed: int,
+) -> Iterator[Row]:
+    """Each method's scores on the columns that it labels, and our paired gains over it.
+
+    Parameters
+    ----------
+    sums : for each method, its `group_sums`
+    metrics : for each metric's name in verdict.csv, its name in `evaluation`
+    columns : the code columns
+    episodes : [0 for F1 or 1 for agreement beyond chance, column], from `count_episodes`
+    """
+    graded = np.array([is_intensity(column) for column in columns])
+    for method, own in sums.items():
+        n_groups = int(own[:, 0].any(axis=1).sum())
+        for name, metric in metrics.items():
+            scored = own[:, 0].any(axis=0) & (graded == (metric == "icc"))
+            if n_groups < 2 or not scored.any():
+                continue
+            aus = [*(au_of(column) for column in np.array(columns)[scored]), "mean"]
+            values = resample_sums(metric, [own[..., scored]], seed)
+            value, low, high = _intervals(values, n_groups, *RANGES[metric])
+            if metric != "rate" and method != "always-present":
+                n = episodes[int(metric != "f1"), scored]
+                lowest, highest = exact_interval(value, np.r_[n, n.sum()])
+                low, high = np.fmin(low, lowest), np.fmax(high, highest)
+            yield from zip(repeat(method), aus, repeat(name), value, low, high)
+            if metric != "rate" and method != OURS and OURS in sums:
+                gains = resample_sums(metric, [sums[OURS][..., scored]], seed) - values
+                value, low, high = _intervals(gains, n_groups, -1, 1)
+                yield from zip(repeat(f"{OURS}-vs-{method}"), aus, repeat(name), value, low, high)
+
+
+def as_table(rows: list[Row]) -> pd.DataFrame:
+    """verdict.csv."""
+    table = pd.DataFrame(rows, columns=["method", "au", "metric", *NUMBERS])
+    return table.astype(dict.fromkeys(NUMBERS, float))
+
+
+def _intervals(resampled: FloatArray, n_groups: int, lowest: float, highest: float) -> FloatArray:
+    estimates = [estimate_from(each) for each in resampled.clip(lowest, highest).T]
+    return widen(estimates, n_groups, lowest, highest)
 
 
 def widen(estimates: ArrayLike, n_groups: int, lowest: float, highest: float) -> FloatArray:
@@ -56,17 +80,20 @@ def widen(estimates: ArrayLike, n_groups: int, lowest: float, highest: float) ->
     return np.array([value, np.minimum(low, value), np.maximum(high, value)])
 
 
-def count_episodes(codes: Labels, groups: IntArray, chance: bool) -> float:
-    """How many unbroken runs of an AU there were to find.
+def count_episodes(codes: Labels, groups: IntArray) -> FloatArray:
+    """How many unbroken runs of each AU there were to find: for F1, and for agreement.
 
-    Agreement beyond `chance` rests on the rarer of present and absent, and less so near a half.
+    Agreement beyond chance rests on the rarer of present and absent, and less so near a half.
     """
-    coded = ~np.isnan(codes)
-    sought = codes[coded] > codes[coded].min()
-    if chance and sought.mean() > 0.5:
-        sought = ~sought
-    starts = np.r_[True, np.diff(sought) | (np.diff(groups[coded]) != 0)]
-    return np.sum(starts & sought) * (1 - chance * sought.mean())
+    counts = np.zeros((2, codes.shape[1]))
+    for k, column in enumerate(codes.T):
+        coded = ~np.isnan(column)
+        if coded.any():
+            present = column[coded] > column[coded].min()
+            rarer = ~present if present.mean() > 0.5 else present
+            starts = np.r_[True, np.diff(present) | (np.diff(groups[coded]) != 0)]
+            counts[:, k] = np.sum(starts & present), np.sum(starts & rarer) * (1 - rarer.mean())
+    return counts
 
 
 def exact_interval(value: FloatArray, n_episodes: FloatArray) -> FloatArray:

@@ -4,57 +4,80 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit
+from scipy.special import logit
 
 from aurepro.coder.examples import Examples
 from aurepro.coder.learner import obstacle
-from aurepro.data.frames import KEY, au_of, is_intensity
-from aurepro.evaluation.folds import MIN_GROUPS
-from aurepro.runtime.arrays import FloatArray, IntArray, Labels
+from aurepro.data.frames import au_of, is_intensity
+from aurepro.evaluation.folds import MIN_GROUPS, Split
+from aurepro.runtime.arrays import FloatArray, Labels
 
 # Landis and Koch's (1977) substantial and moderate agreement, with the interval one step lower.
 LEVELS = {"good": (0.6, 0.4), "fair": (0.4, 0.2)}
 MIN_CODES = 5  # present, and as many absent
+MIN_EVENTS = 10
+MISCOUNTS = {"good": 1.25, "fair": 1.5}  # by what factor the number of events may be off
 MAX_SLIPS = 100
 SLIP_LOG_ODDS = np.log(10)  # ten to one against the given code
 SLIP_LEVELS = 2.5
 
 
-def judge(examples: Examples, ours: pd.DataFrame, kind: str, groups: IntArray) -> pd.DataFrame:
-    """Each column's trust and the reason, from kappa or ICC: unlike F1, they are 0 for a guess."""
+def judge(
+    examples: Examples, ours: pd.DataFrame, split: Split, n_events: FloatArray
+) -> pd.DataFrame:
+    """Each column's trust and the reason for it, in each task.
+
+    Trust goes by kappa or ICC because, unlike F1, they are 0 for a guess.
+    """
     scores = {(row.au, row.metric): row for row in ours.itertuples()}
     larger = {"sequences": examples.person} if examples.has_subjects else {}
     larger["blocks"] = examples.sequence
-    verdicts = []
-    for column, codes in zip(examples.aus, examples.codes.T):
-        if reason := obstacle(codes, column) or _untestable(codes, kind, groups, larger.get(kind)):
-            verdicts.append(("unknown", reason))
-        else:
-            verdicts.append(
-                _level(scores[au_of(column), "icc" if is_intensity(column) else "kappa"])
-            )
-    return pd.DataFrame(verdicts, examples.aus, ["trust", "reason"])
+    rows = []
+    for column, codes, events in zip(examples.aus, examples.codes.T, n_events):
+        au, metric = au_of(column), "icc" if is_intensity(column) else "kappa"
+        if reason := obstacle(codes, column) or _untestable(codes, split):
+            rows.append(3 * ("unknown", reason))
+            continue
+        unseen = _level(scores[au, metric])
+        if (
+            split.unit in larger
+            and pd.Series(codes).groupby(larger[split.unit]).nunique().max() < 2
+        ):
+            unit = "subject" if split.unit == "sequences" else "video"
+            unseen = "unknown", f"it never changes within a {unit}, so knowing the {unit} is enough"
+        between = "unknown", "too few codes have uncoded frames and another code near them"
+        if (au, f"{metric}-between") in scores:
+            between = _level(scores[au, f"{metric}-between"])
+        counted = "unknown", f"fewer than {MIN_EVENTS} events were coded frame by frame"
+        if is_intensity(column):
+            counted = "unknown", "an intensity has no events"
+        elif unseen[0] == "unknown" and events >= MIN_EVENTS:
+            counted = unseen
+        elif events >= MIN_EVENTS and (au, "event-f1") in scores:
+            counted = _event_level(scores[au, "event-f1"], scores[au, "event-ratio"])
+        rows.append((*unseen, *between, *counted))
+    names = [
+        f"{name}{task}" for task in ("", "_between", "_events") for name in ("trust", "reason")
+    ]
+    return pd.DataFrame(rows, examples.aus, names)
 
 
-def _untestable(codes: Labels, kind: str, groups: IntArray, larger: IntArray | None) -> str | None:
-    """Why no score on these codes could tell learning from luck or memory, if none could."""
-    if kind == "nothing":
+def _untestable(codes: Labels, split: Split) -> str | None:
+    """Why no score on these codes could tell learning from luck, if none could."""
+    if not split.folds:
         return "too few frames are coded"
     lowest = np.nanmin(codes)
     sides = {"present": codes > lowest, f"at {lowest:g}" if lowest else "absent": codes == lowest}
     for name, side in sides.items():
         if side.sum() < MIN_CODES:
             return f"{name} in fewer than {MIN_CODES} coded frames"
-        if len(np.unique(groups[side])) < MIN_GROUPS:
-            return f"{name} in fewer than {MIN_GROUPS} {kind}"
-    if larger is not None and pd.Series(codes).groupby(larger).nunique().max() < 2:
-        unit = "subject" if kind == "sequences" else "video"
-        return f"it never changes within a {unit}, so knowing the {unit} would be enough"
+        if len(np.unique(split.groups[side])) < MIN_GROUPS:
+            return f"{name} in fewer than {MIN_GROUPS} {split.unit}"
     return None
 
 
 def _level(row: Any) -> tuple[str, str]:
-    name = "ICC" if row.metric == "icc" else "kappa"
+    name = {"icc": "ICC", "kappa": "kappa", "event": "event F1"}[row.metric.partition("-")[0]]
     reason = f"{name} {row.value:z.2f}, from {row.low:z.2f} to {row.high:z.2f}"
     for level, (value, low) in LEVELS.items():
         if row.value >= value and row.low >= low:
@@ -64,29 +87,34 @@ def _level(row: Any) -> tuple[str, str]:
     return "unknown", f"too uncertain to say: {reason}"
 
 
-def find_slips(
-    frames: pd.DataFrame, examples: Examples, scores: FloatArray, trusted: list[bool]
-) -> pd.DataFrame:
-    """The codes of trusted AUs that a model which never saw them finds least likely, worst first.
+def _event_level(f1: Any, ratio: Any) -> tuple[str, str]:
+    """Counts and durations need the right events, and about the right number of them."""
+    level, reason = _level(f1)
+    off_by = max(ratio.value, 1 / max(ratio.value, 1e-9))
+    if level == "good" and off_by > MISCOUNTS["good"]:
+        level = "fair"
+    if level == "fair" and off_by > MISCOUNTS["fair"]:
+        level = "poor"
+    return level, f"{reason}, with {ratio.value:.2f} times as many events as were coded"
 
-    `expected` is that model's probability, or its intensity.
-    """
+
+def find_slips(examples: Examples, expected: FloatArray) -> pd.DataFrame:
+    """The codes that are furthest from what a model that never saw them `expected`, worst first."""
     found = []
-    for k in np.flatnonzero(trusted):
-        coded = np.flatnonzero(~np.isnan(examples.codes[:, k] + scores[:, k]))
-        code, score = examples.codes[coded, k], scores[coded, k].astype(float)
-        if is_intensity(examples.aus[k]):
-            expected = score.clip(0, 5)
-            surprise = np.abs(code - expected) / SLIP_LEVELS
+    for k, au in enumerate(examples.aus):
+        coded = np.flatnonzero(~np.isnan(examples.codes[:, k] + expected[:, k]))
+        code, guess = examples.codes[coded, k], expected[coded, k].astype(float)
+        if is_intensity(au):
+            surprise = np.abs(code - guess) / SLIP_LEVELS
         else:
-            expected, surprise = expit(score), score * (1 - 2 * code) / SLIP_LOG_ODDS
+            surprise = logit(np.abs(code - guess).clip(1e-9, 1 - 1e-9)) / SLIP_LOG_ODDS
         # Neighbouring frames tend to be doubted together, and one of them is enough to look at.
         runs = np.cumsum((np.diff(examples.sequence[coded], prepend=0) != 0) | (surprise <= 1))
         doubted = np.flatnonzero(surprise > 1)
         for i in pd.Series(surprise[doubted], doubted).groupby(runs[doubted]).idxmax():
-            row = examples.rows[coded[i]]
-            found.append((surprise[i], row, examples.aus[k], int(code[i]), round(expected[i], 3)))
-    slips = pd.DataFrame(found, columns=["surprise", "row", "au", "code", "expected"])
+            found.append(
+                (surprise[i], examples.places[coded[i]], au, int(code[i]), round(guess[i], 3))
+            )
+    slips = pd.DataFrame(found, columns=["surprise", "place", "au", "code", "expected"])
     slips = slips.sort_values("surprise", ascending=False, kind="stable").head(MAX_SLIPS)
-    keys = frames[KEY].iloc[slips["row"].to_numpy(int)].set_axis(slips.index)
-    return keys.join(slips[["au", "code", "expected"]]).reset_index(drop=True)
+    return slips.drop(columns="surprise").astype({"place": int}).reset_index(drop=True)

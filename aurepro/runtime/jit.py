@@ -26,6 +26,9 @@ def kernel(*, fast: bool = False, inline: bool = False) -> Callable[[Callable[..
             "error_model": "numpy",
             "fastmath": FAST_MATH if fast else False,
             "inline": "always" if inline else "never",
+            # Or a caller runs one copy of a kernel when just compiled, and another from the cache,
+            # and the two round differently.
+            "forceinline": True,
         }
         try:
             return numba.njit(cache=True, **options)(function)

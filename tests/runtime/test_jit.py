@@ -16,6 +16,20 @@ def test_a_kernel_compiles_where_nothing_can_be_cached():
 
 
 @pytest.mark.slow
+def test_kernels_give_the_same_bits_when_compiled_and_when_loaded_from_the_cache(tmp_path):
+    code = (
+        "import numpy as np; from aurepro import LRBN;"
+        "Y = np.random.default_rng(0).random((300, 13)) < 0.4;"
+        "print(LRBN(6, 'gibbs', 0).fit(Y).weights_.tolist())"
+    )
+    env = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path), "NUMBA_DISABLE_JIT": "0"}
+    compiled, loaded = (
+        subprocess.check_output([sys.executable, "-c", code], env=env) for _ in "12"
+    )
+    assert compiled == loaded
+
+
+@pytest.mark.slow
 @pytest.mark.skipif(numba.config.DISABLE_JIT, reason="this run has the JIT off already")
 def test_the_kernels_tests_pass_as_plain_python():
     """Where Numba would read past an array's end, Python raises."""

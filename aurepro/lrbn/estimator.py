@@ -178,7 +178,7 @@ class LRBN(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         ndarray of shape (n_frames, n_visible)
             Y, with each NaN replaced by P(present | the frame's coded labels).
         """
-        return marginals(self.network_, LABEL_RATIOS[self._nodes(Y)])
+        return marginals(self.network_, LABEL_RATIOS[self._nodes(Y)], surely_ratios=True)
 
     def sample(self, n: int = 1) -> IntArray:
         """Draw patterns of labels (Eqs. 2 and 3).

@@ -1,5 +1,7 @@
 """The hybrid networks of §IV and §V: an LRBN over the true labels, and a measurement below each."""
 
+from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, Self
 
 import numpy as np
@@ -8,7 +10,7 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.utils.validation import check_is_fitted
 
 from aurepro.evaluation.metrics import mean_metric
-from aurepro.lrbn import inference, nodes
+from aurepro.lrbn import inference, nodes, soft
 from aurepro.lrbn.estimator import LRBN
 from aurepro.lrbn.network import MAX_VISIBLE, Network
 from aurepro.lrbn.nodes import NOT_CODED, Nodes
@@ -19,6 +21,8 @@ from aurepro.runtime.errors import InputError
 
 N_LEVELS = 6
 PAPER_BITS = 3  # §VI-A spells an expression's number on three nodes
+N_TRUST_PARTS = 5
+MAX_TRUST_FRAMES = 20_000  # plenty for two numbers per AU
 
 
 def measurement_tables(true: Nodes, seen: Nodes, possible: BoolArray) -> FloatArray:
@@ -59,6 +63,8 @@ class HybridBN(BaseEstimator):
     _label_tables: FloatArray  # P(a | v), indexed [node, v, a]
     _highest: int
     _metric: str
+    trust_: soft.Trust | None = None
+    predict_proba: Callable[..., FloatArray]
 
     def fit(
         self,
@@ -75,7 +81,8 @@ class HybridBN(BaseEstimator):
         Parameters
         ----------
         measured : array-like of shape (n_frames, n_aus)
-            A classifier's answers, and NaN where it gave none.
+            A classifier's answers, and NaN where it gave none. `OccurrenceBN` also takes its
+            probabilities, which should come from frames that it was not trained on.
         Y : array-like of shape (n_frames, n_aus)
             The true labels, and NaN where not coded.
         expression, measured_expression : array-like of shape (n_frames,), optional
@@ -91,7 +98,7 @@ class HybridBN(BaseEstimator):
             raise InputError(f"prior is {self.prior!r}. It must be an LRBN, such as LRBN().")
         if (expression is None) != (measured_expression is None):
             raise InputError("Give both expression and measured_expression, or neither.")
-        seen = nodes.label_nodes(measured, "measured", self._highest)
+        seen = self._measured_nodes(measured, fitting=True)
         true = nodes.label_nodes(Y, "Y", self._highest)
         _check_paired(measured, Y, seen, true)
         self.__dict__.pop("prior_", None)  # a fit that fails must not leave half of an earlier one
@@ -107,6 +114,7 @@ class HybridBN(BaseEstimator):
                 f"The frozen prior has {len(prior.weights_)} visible nodes, "
                 f"and the labels need {true.shape[1]}."
             )
+        self._fit_trust(measured, seen, visible)
         self.prior_ = prior
         return self
 
@@ -114,6 +122,8 @@ class HybridBN(BaseEstimator):
         self, measured: ArrayLike, measured_expression: ArrayLike | None = None
     ) -> IntArray:
         """The most probable labels of each frame, exactly (Eqs. 16, 20, 24 and 28).
+
+        A model that was fitted to probabilities gives each AU's more probable label.
 
         Parameters
         ----------
@@ -128,6 +138,8 @@ class HybridBN(BaseEstimator):
             The corrected labels.
         """
         check_is_fitted(self)
+        if self.trust_ is not None:
+            return (self.predict_proba(measured, measured_expression) > 0.5).astype(np.int8)
         _check_size(len(self.measurement_tables_), MAX_MAP_NODES, "Unlike predict_proba, the MAP")
         return inference.most_probable(*self._query(measured, measured_expression))
 
@@ -169,11 +181,14 @@ class HybridBN(BaseEstimator):
                 "The model was fitted with expressions, so it needs measured_expression. "
                 "Write NaN for a frame that has none."
             )
-        seen = nodes.label_nodes(measured, "measured", self._highest)
+        seen = self._measured_nodes(measured, fitting=False)
         arrays.check_columns(self, measured, seen.shape[1], "measured")
         seen = self._with_expression(seen, measured_expression, "measured_expression")
         lower = inference.lower_layers(self._label_tables, self.measurement_tables_)
         return self.prior_.network_, lower, seen, self.n_features_in_
+
+    def _measured_nodes(self, measured: ArrayLike, fitting: bool) -> Nodes:
+        return nodes.label_nodes(measured, "measured", self._highest)
 
     def _with_expression(self, aus: Nodes, values: ArrayLike | None, name: str) -> Nodes:
         if values is None:
@@ -192,6 +207,9 @@ class HybridBN(BaseEstimator):
         """Set the tables below the visible nodes, and return those nodes' values v."""
         raise NotImplementedError
 
+    def _fit_trust(self, measured: ArrayLike, seen: Nodes, visible: Labels) -> None:
+        """Set `trust_`, in a network that takes probabilities."""
+
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "prior_")
 
@@ -204,7 +222,8 @@ class HybridBN(BaseEstimator):
 class OccurrenceBN(HybridBN):
     """Correct a classifier's AU occurrences with a prior (Wang, Hao and Ji 2019, §IV).
 
-    The joint distribution is Eq. 6, or Eq. 17 with expressions.
+    The joint distribution is Eq. 6, or Eq. 17 with expressions. Fitted to probabilities in place of
+    0 and 1, it recalibrates them, and learns how much the prior adds to that.
 
     Parameters
     ----------
@@ -220,6 +239,8 @@ class OccurrenceBN(HybridBN):
         P(measured | true), indexed [node, true, measured].
     expressions_ : ndarray or None
         The expressions in the order of their numbers.
+    trust_ : Trust or None
+        What it learned of the probabilities, such as the prior's `strength`. None for 0 and 1.
     """
 
     _highest = 1
@@ -237,12 +258,13 @@ class OccurrenceBN(HybridBN):
     def predict_proba(
         self, measured: ArrayLike, measured_expression: ArrayLike | None = None
     ) -> FloatArray:
-        """The exact probability of each AU, given all the frame's measurements.
+        """The probability of each AU, given all the frame's measurements.
 
         Parameters
         ----------
         measured : array-like of shape (n_frames, n_aus)
-            The classifier's answers, as 0 or 1. A NaN is no evidence.
+            The classifier's answers: 0 or 1, or probabilities if `fit` had those. A NaN is no
+            evidence.
         measured_expression : array-like of shape (n_frames,), optional
             The guessed expressions, which a model that was fitted with expressions needs.
 
@@ -251,7 +273,57 @@ class OccurrenceBN(HybridBN):
         ndarray of shape (n_frames, n_aus)
             P(present).
         """
-        return inference.node_marginals(*self._query(measured, measured_expression))
+        network, lower, seen, n_aus = self._query(measured, measured_expression)
+        if self.trust_ is None:
+            return inference.node_marginals(network, lower, seen, n_aus)
+        probabilities = arrays.as_matrix(measured, "measured").astype(float)
+        return soft.posterior(self.trust_, network, probabilities, self._expression_evidence(seen))
+
+    def _measured_nodes(self, measured: ArrayLike, fitting: bool) -> Nodes:
+        """The classifier's answers, with any probabilities rounded."""
+        matrix = arrays.as_matrix(measured, "measured")
+        with suppress(InputError):
+            return nodes.label_nodes(matrix, "measured")
+        if fitting or self.trust_ is not None:
+            wrong = (matrix < 0) | (matrix > 1)
+            advice = "Write 0 and 1, or probabilities between them, and NaN for no answer."
+        else:
+            wrong = ~np.isin(matrix, (0, 1)) & ~np.isnan(matrix)
+            advice = (
+                "The model was fitted to 0 and 1, so it takes those, and NaN for no answer. "
+                "To give it probabilities, fit it to probabilities."
+            )
+        if wrong.any():
+            row, column = np.argwhere(wrong)[0]
+            found = matrix[row, column]
+            raise InputError(f"measured, row {row}, column {column}: found {found:g}. {advice}")
+        return nodes.label_nodes(matrix.round(), "measured")
+
+    def _fit_trust(self, measured: ArrayLike, seen: Nodes, visible: Labels) -> None:
+        self.trust_ = None
+        probabilities, n_aus = arrays.as_matrix(measured, "measured"), self.n_features_in_
+        if not ((probabilities > 0) & (probabilities < 1)).any():
+            return
+        rows = np.flatnonzero(~np.isnan(probabilities + visible[:, :n_aus]).all(axis=1))
+        rows = rows[:: 1 + len(rows) // MAX_TRUST_FRAMES]
+        if len(rows) < 2:
+            raise InputError("Learning from probabilities needs two coded frames that have some.")
+        visible = visible[rows]
+        # In the order of the rows, which keeps most subjects within one part.
+        parts = np.array_split(np.arange(len(rows)), min(N_TRUST_PARTS, len(rows)))
+        priors = [clone(self.prior).fit(np.delete(visible, part, 0), y=None) for part in parts]
+        self.trust_ = soft.learn_trust(
+            probabilities[rows].astype(float),
+            self._expression_evidence(seen[rows]),
+            visible[:, :n_aus],
+            [(part, prior.network_) for part, prior in zip(parts, priors)],
+        )
+
+    def _expression_evidence(self, seen: Nodes) -> FloatArray:
+        """The log likelihood ratio of each of the expression's nodes."""
+        tables = self.measurement_tables_[self.n_features_in_ :]
+        log_ratios = np.pad(np.log(tables[:, 1] / tables[:, 0]), [(0, 0), (0, 1)])
+        return log_ratios[np.arange(len(tables)), seen[:, self.n_features_in_ :]]
 
     def _expression_nodes(self, values: ArrayLike, name: str) -> Nodes:
         classes: Any = self.expressions_
@@ -326,7 +398,8 @@ class IntensityBN(HybridBN):
 
     def _expression_nodes(self, values: ArrayLike, name: str) -> Nodes:
         if self.expression_kind == "level":
-            levels = nodes.expression_series(values, name).to_frame()
+            numbers, distinct = nodes.expression_numbers(values, name)
+            levels = np.array([*distinct, np.nan], dtype=object)[numbers, None]
             return nodes.label_nodes(levels, name, self._highest)
         classes: Any = self.expressions_
         spellings = np.eye(len(classes), dtype=np.uint8)

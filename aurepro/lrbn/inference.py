@@ -56,7 +56,8 @@ def node_marginals(network: Network, lower: FloatArray, seen: Nodes, n_aus: int)
         ratios = likelihoods[..., 1] / likelihoods[..., 0]
 
     def solve(frames: Nodes) -> FloatArray:
-        return marginals(network, ratios[np.arange(n_nodes), frames])[:, :n_aus]
+        evidence = ratios[np.arange(n_nodes), frames]
+        return marginals(network, evidence, surely_ratios=True)[:, :n_aus]
 
     if lower.shape[-1] == 2 and n_nodes <= MAX_TABULATED_MARGINALS and 2**n_nodes < 8 * n_frames:
         return _look_up(_tabulate_marginals(network, likelihoods[:, :2], n_aus), seen, solve)

@@ -67,20 +67,23 @@ def binary_digits(numbers: IntArray, n_digits: int) -> Nodes:
     return np.unpackbits(as_bytes, axis=1, count=n_digits, bitorder="little")
 
 
-def expression_series(expression: Any, name: str) -> Any:
-    """One expression per frame, as a pandas Series."""
+def expression_numbers(expression: Any, name: str) -> tuple[IntArray, list[Any]]:
+    """Each frame's place among the distinct values, or −1 for None and NaN; and those values."""
     import pandas as pd  # slow to import, and only models with expressions need it
 
     if not isinstance(expression, np.ndarray):
         expression = np.asarray(expression, dtype=object)
     if expression.ndim == 0 or expression.size != len(expression):
         raise InputError(f"{name} has shape {expression.shape}. It needs one value per frame.")
-    return pd.Series(expression.ravel())
+    if np.ma.isMaskedArray(expression):
+        expression = np.array(expression.tolist(), dtype=object)  # None where it is masked
+    numbers, distinct = pd.factorize(expression.ravel())
+    return numbers, distinct.tolist()
 
 
 def expression_classes(expression: Any) -> NDArray[Any]:
     """The expressions that occur, sorted. None, NaN and empty text mean not known."""
-    distinct = expression_series(expression, "expression").dropna().unique()
+    _, distinct = expression_numbers(expression, "expression")
     classes = [each for each in distinct if each != ""]
     if not classes:
         raise InputError("expression is not known for any frame.")
@@ -93,11 +96,11 @@ def class_nodes(
     expression: Any, name: str, classes: NDArray[Any], spellings: Nodes, missing: int
 ) -> Nodes:
     """Each frame's row of `spellings`, or `missing` throughout if its class is not in `classes`."""
-    series = expression_series(expression, name)
-    for value in series.dropna().unique():
+    numbers, distinct = expression_numbers(expression, name)
+    for value in distinct:
         if value != "" and isinstance(value, str) != (classes.dtype.kind == "U"):
             raise InputError(f"{name} holds {value!r}, but the expressions are {classes.tolist()}.")
-    numbers, distinct = series.factorize(use_na_sentinel=False)
     spelling_of = dict(zip(classes.tolist(), spellings))
     unknown = np.full(spellings.shape[1], missing)
-    return np.array([spelling_of.get(value, unknown) for value in distinct], np.uint8)[numbers]
+    rows = [spelling_of.get(value, unknown) for value in distinct]
+    return np.array([*rows, unknown], np.uint8)[numbers]

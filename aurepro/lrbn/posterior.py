@@ -5,6 +5,8 @@ node known to be absent, infinity for one known to be present, and 1 or NaN for 
 A frame's result does not depend on the other frames, to the last bit.
 """
 
+import warnings
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -19,6 +21,7 @@ LABEL_RATIOS = np.array([0.0, np.inf, 1.0])
 """The evidence in a label's value: absent, present, not coded."""
 
 RESCALE_EVERY = 8  # nodes; a product over all 64 could underflow
+MANY_FRAMES = 10
 
 
 @kernel(inline=True)
@@ -86,7 +89,7 @@ def _hidden(
 
 
 @one_blas_thread()
-def marginals(network: Network, ratios: ArrayLike) -> FloatArray:
+def marginals(network: Network, ratios: ArrayLike, *, surely_ratios: bool = False) -> FloatArray:
     """The exact probability of each visible node, given soft or hard evidence on all of them.
 
     Parameters
@@ -95,7 +98,11 @@ def marginals(network: Network, ratios: ArrayLike) -> FloatArray:
         The prior, such as a fitted `LRBN`'s `network_`.
     ratios : array-like of shape (n_frames, n_visible)
         Likelihood ratios, P(seen | present) / P(seen | absent). 0 means absent, infinity means
-        present, and 1 or NaN is no evidence.
+        present, and 1 or NaN is no evidence. A classifier's probabilities are not ratios: give
+        those to `OccurrenceBN`.
+    surely_ratios : bool, default False
+        Fractions of which none exceeds 1 look like probabilities. They get a warning, and are
+        refused if they fill most of ten frames or more. True says that they are ratios.
 
     Returns
     -------
@@ -110,6 +117,8 @@ def marginals(network: Network, ratios: ArrayLike) -> FloatArray:
         )
     if (evidence < 0).any():
         raise InputError("A likelihood ratio is negative. Give ratios, not their logarithms.")
+    if not surely_ratios:
+        _doubt_probabilities(evidence)
     shares, tables = network.mixture()
     out = np.empty(evidence.shape)
 
@@ -118,6 +127,22 @@ def marginals(network: Network, ratios: ArrayLike) -> FloatArray:
 
     in_blocks(fill, len(out), tables.size // 4)
     return out
+
+
+def _doubt_probabilities(evidence: FloatArray) -> None:
+    """A true ratio averages 1 even where its label is absent, so among many, some exceed 1."""
+    if ((evidence > 1) & (evidence < np.inf)).any():
+        return
+    fractions = (evidence > 0) & (evidence < 1)
+    message = (
+        "ratios look like probabilities: no finite one is above 1, so they can only speak against "
+        "a label. Give a classifier's probabilities to OccurrenceBN, which learns how far to trust "
+        "them. If these are likelihood ratios, pass surely_ratios=True."
+    )
+    if fractions.any(axis=1).sum() >= MANY_FRAMES and fractions.any(axis=0).mean() > 0.5:
+        raise InputError(message)
+    if fractions.any():
+        warnings.warn(message, stacklevel=4)
 
 
 @one_blas_thread()

@@ -33,7 +33,7 @@ def test_marginals_under_soft_and_hard_evidence_equal_enumeration(seed, n_visibl
     with np.errstate(divide="ignore"):
         ratios = np.where(present == 0.5, np.nan, present / (1 - present))
     expected = [naive.marginals(network, 1 - row, row) for row in present]
-    assert_allclose(marginals(network, ratios), expected)
+    assert_allclose(marginals(network, ratios, surely_ratios=True), expected)
 
 
 def test_a_frame_has_the_same_bits_in_any_batch():

@@ -1,8 +1,9 @@
 """What a column is, however a person or a detector spelled its name."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
+from typing import Any
 
 import pandas as pd
 
@@ -30,12 +31,20 @@ SPELLINGS = {
     "PSPI": ("pspi",),
     **{name: (name,) for name in ("expression", "neutral", "image", "success", "timestamp")},
 }
+# Names that say nothing about a table, and so do not help to find its header.
+_MINOR = ("face_id", "identity", "confidence", "input")
+TIMES = (
+    *(TIME, "timestamp", "time_s", "time_sec", "time_seconds", "timestamp_s"),
+    *("time_ms", "time_in_ms", "timestamp_ms"),
+)
+EXTRA = "extra_"
+"""Begins the name of a measurement that is about no AU, and is a feature beside those that are."""
 _SPELLED = {spelling for spellings in SPELLINGS.values() for spelling in spellings}
 _AU = re.compile(r"au_?0*(\d+)(?:_(.*))?")
 AU_LIKE = re.compile(r"(^|_)[lr]?(au|ad|action_unit)_?[lr]?\d")
 _POINT = re.compile(r"([xy])_?(\d+)")
 _BOOKKEEPING = re.compile(
-    r"|t|id|index|unnamed_\d+|frame_\d+|face|face_id|confidence|input|emotion"
+    r"|t|id|index|unnamed_\d+|frame_\d+|face|face_id|confidence|input|emotion|unused_.*"
     r"|code|expected"  # in code_next.csv, which may lie among the measurements
     r"|(.*_)?(time|timestamp|timecode|seconds|sec|ms|onset|offset)(_.*)?"
 )
@@ -46,6 +55,11 @@ _ABBREVIATIONS = {"int": INTENSITY, "prob": PROBABILITY, "r": SCORE, "c": DETECT
 def plain(name: object) -> str:
     """A name in lower case, with one underscore between its words."""
     return re.sub(r"[\W_]+", "_", str(name).casefold()).strip("_")
+
+
+def squashed(name: object) -> str:
+    """A name in lower case with nothing between its words: `Jaw Drop` and `JawDrop` are one."""
+    return plain(name).replace("_", "")
 
 
 def is_known(name: str, others: str = "") -> bool:
@@ -73,15 +87,23 @@ def feature_columns(table: pd.DataFrame) -> list[str]:
     Returns
     -------
     list of str
-        Landmarks and detector columns; with neither, the numbers that are no key, code or time.
+        Landmarks and a detector's AU columns, with any named `extra_...`; with neither of the two,
+        the numbers that are no key, code or time.
     """
-    known = landmark_columns(table) + detector_columns(table)
-    return known or [name for name in table.select_dtypes("number") if is_feature(name)]
+    if known := landmark_columns(table) + detector_columns(table):
+        return known + extra_columns(table)
+    return [name for name in table.select_dtypes("number") if is_feature(name)]
+
+
+def extra_columns(names: Iterable[Any]) -> list[str]:
+    """A detector's measurements that are about no AU, such as its emotions."""
+    return sorted({name for name in map(str, names) if name.startswith(EXTRA)})
 
 
 def time_columns(names: Sequence[str]) -> list[str]:
-    """The columns that may hold each frame's time in seconds, the likelier first."""
-    return [name for spelling in (TIME, "timestamp") for name in names if plain(name) == spelling]
+    """The columns that may hold each frame's time, the likelier first."""
+    found = [name for name in names if plain(name) in TIMES]
+    return sorted(found, key=lambda name: TIMES.index(plain(name)))
 
 
 @lru_cache(maxsize=16)
@@ -91,6 +113,9 @@ def canonical_names(header: tuple[str, ...]) -> tuple[str, ...]:
     meanings = {}
     for meaning, spellings in SPELLINGS.items():
         meanings[next((name for name in spellings if name in plains), meaning.lower())] = meaning
+    meanings |= {name: name for name in _MINOR}
+    if {"x_467", "x467"} & set(plains):  # a mesh, whose first 68 points are not the 68 points
+        meanings |= {name: f"unused_{name}" for name in plains if re.fullmatch(r"[xyz]_?\d+", name)}
     millimetres = _has_millimetres(header)
     return tuple(
         meanings.get(name)

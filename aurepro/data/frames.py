@@ -21,6 +21,7 @@ MAX_COLUMNS = 5_000
 # The kinds of column that an AU can have: what a person coded, and what a detector guessed.
 OCCURRENCE, INTENSITY = "occurrence", "intensity"
 DETECTED, PROBABILITY, SCORE = "detected", "probability", "score"
+EVIDENCE = "evidence"
 
 
 class AUColumn(NamedTuple):
@@ -82,7 +83,7 @@ def code_columns(names: Iterable[Any]) -> list[str]:
 
 def detector_columns(names: Iterable[Any]) -> list[str]:
     """The columns that hold a detector's guesses."""
-    return au_columns(names, DETECTED, PROBABILITY, SCORE)
+    return au_columns(names, DETECTED, PROBABILITY, SCORE, EVIDENCE)
 
 
 def landmark_names(n_points: int) -> list[str]:

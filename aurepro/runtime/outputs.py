@@ -1,5 +1,6 @@
 """Writing results so that a killed run, a full disk or a second run damages nothing."""
 
+import errno
 import io
 import os
 import shutil
@@ -11,7 +12,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
-from filelock import FileLock, Timeout
+from filelock import BaseFileLock, FileLock, Timeout
 
 from aurepro.runtime.errors import InputError
 
@@ -32,16 +33,26 @@ def locked(out: Path) -> Iterator[None]:
     out.mkdir(parents=True, exist_ok=True)
     lock = FileLock(out / ".lock")
     try:
+        if _acquire(lock, out):
+            for leftover in out.glob(f"{STAGING}*"):
+                shutil.rmtree(leftover, ignore_errors=True)
+        yield
+    finally:
+        lock.release()
+
+
+def _acquire(lock: BaseFileLock, out: Path) -> bool:
+    """Wait for the lock. Some network drives have none to give, and the run then goes without."""
+    try:
         lock.acquire(blocking=False)
     except Timeout:
         print(f"Waiting for another run that is writing to {out}.", file=sys.stderr)
         lock.acquire()
-    try:
-        for leftover in out.glob(f"{STAGING}*"):
-            shutil.rmtree(leftover, ignore_errors=True)
-        yield
-    finally:
-        lock.release()
+    except OSError as error:
+        if error.errno not in (errno.ENOLCK, errno.EOPNOTSUPP):
+            raise
+        print(f"{out} cannot be locked. Let only one run at a time write to it.", file=sys.stderr)
+    return lock.is_locked
 
 
 @contextmanager
@@ -58,21 +69,14 @@ def move_into(out: Path, staging: Path, stale: Iterable[str] = ()) -> None:
         target.parent.mkdir(parents=True, exist_ok=True)
         with path.open("rb+") as file:
             os.fsync(file.fileno())
-    with staged(out) as aside:
-        old = {
-            path: aside / str(n) for n, path in enumerate(_displaced(out, moves.values(), stale))
-        }
-        # Old files leave before any new one comes, so that not even a killed run mixes the two.
-        _rename_all([*old.items(), *moves.items()])
-
-
-def _displaced(out: Path, targets: Iterable[Path], stale: Iterable[str]) -> list[Path]:
-    """The files that must go. A lone file that is replaced needs no help: that is one step."""
-    paths = set(targets)
+    earlier = set(moves.values())
     for name in stale:
-        paths |= {out / name, *(out / name).rglob("*")}
-    files = sorted(path for path in paths if path.is_file())
-    return [] if paths == set(targets) and len(paths) == 1 else files
+        earlier |= {out / name, *(out / name).rglob("*")}
+    with staged(out) as aside:
+        # Old files leave before any new one comes, so that not even a killed run mixes the two.
+        # A lone file is replaced in one step.
+        leaving = sorted(filter(Path.is_file, earlier)) if len(earlier) > 1 or not moves else []
+        _rename_all([(path, aside / str(n)) for n, path in enumerate(leaving)] + [*moves.items()])
 
 
 def _rename_all(moves: list[tuple[Path, Path]]) -> None:

@@ -113,7 +113,10 @@ def _batches(files: list[MeasurementFile], subjects: pd.DataFrame | None) -> lis
     sizes = np.array([file.path.stat().st_size for file in files])
     if len(files) == 1 or sizes.sum() <= BATCH_BYTES:
         return [FileBatch(dict(enumerate(files)), subjects)]
-    held = pd.concat(parallel_map(sequences_in, files), keys=range(len(files)))
+    held = pd.concat(
+        [pd.DataFrame(each, columns=KEY[:2]) for each in parallel_map(sequences_in, files)],
+        keys=range(len(files)),
+    )
     places = held.index.get_level_values(0).to_numpy()
     held = name_subjects(held.reset_index(drop=True).assign(frame=0), subjects)
     owners = ("subject " + held["subject"]).where(held["subject"] != "", "in " + held["sequence"])

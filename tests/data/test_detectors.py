@@ -180,9 +180,9 @@ def test_libreface(save):
 
 
 def test_codes_labels_keys_and_times_are_never_features(save):
-    others = ["Participant", "AU12", "AU4_intensity", "AUs", "expression", "PSPI", "Time (s)"]
+    others = ["Participant", "AU12", "AU4_intensity", "AUs", "expression", "PSPI", "Onset (s)"]
     table = pd.DataFrame({"frame": [1, 2], "e1": [0.5, 1], "note": "fine", "0": [3, 4]})
-    table = table.assign(**dict.fromkeys([*others, "timestamp", "neutral"], 1))
+    table = table.assign(**dict.fromkeys([*others, "neutral"], 1), timestamp=[0, 1])
     frames = read_measurements(save(table, index=True))
     assert list(frames) == [*KEY, "time", "neutral", "AU12", "AU4_intensity", "e1", "0"]
     assert feature_columns(frames) == feature_columns(table) == ["e1", "0"]
@@ -204,7 +204,7 @@ def test_a_folder_gives_its_measurements_and_nothing_else(save, tmp_path):
 @pytest.mark.parametrize(
     ("tables", "message"),
     [
-        ({"p/a.csv": openface(), "q/a.csv": openface(frame=range(5, 9))}, "both hold the sequence"),
+        ({"a.csv": openface(), "a.tsv": openface(frame=range(5, 9))}, "both hold the sequence"),
         ({n: openface(sequence="s") for n in ("a.csv", "b.csv")}, "a.csv and .*b.csv both hold"),
         ({"a.csv": openface(), "b.csv": pyfeat()}, "measure different things"),
         ({"a.csv": openface(), "b.csv": ""}, "b.csv is empty"),

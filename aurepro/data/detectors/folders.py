@@ -1,49 +1,84 @@
 """Measurements of video, from one file or many, as one frame table."""
 
-from collections.abc import Collection, Iterable
-from contextlib import suppress
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from aurepro.data.detectors.generic import AnyNumbers
-from aurepro.data.detectors.reading import TABLE_ENDING, MeasurementFile, open_file, read_file
-from aurepro.data.files.opening import NoHeader, TableLike, too_many_frames
-from aurepro.data.frames import KEY, MAX_FRAMES
+from aurepro.data.detectors.adapter import sequence_names
+from aurepro.data.detectors.generic import AnyNumbers, FrameTable
+from aurepro.data.detectors.reading import (
+    MEDIA_ENDING,
+    RUN_A_DETECTOR,
+    FileContents,
+    MeasurementFile,
+    open_file,
+    read_file,
+)
+from aurepro.data.files.opening import (
+    FileSource,
+    NoHeader,
+    TableLike,
+    refuse_too_long,
+    too_many_frames,
+)
+from aurepro.data.files.times import MAX_FPS, MIN_FPS
+from aurepro.data.frames import KEY, MAX_FRAMES, code_columns
+from aurepro.runtime.arrays import check_number
 from aurepro.runtime.errors import InputError
 from aurepro.runtime.parallel import parallel_map
+from aurepro.runtime.words import count, listing
+
+TABLE_ENDING = re.compile(r"\.((csv|tsv|txt)(\.gz)?|xlsx)$", re.IGNORECASE)
+MAX_NOTES = 5
 
 
-def read_measurements(*paths: TableLike) -> pd.DataFrame:
+def read_measurements(
+    *paths: TableLike, fps: float | None = None, face: str | int | None = None
+) -> pd.DataFrame:
     """One frame table from what a face detector measured.
 
     Parameters
     ----------
     *paths : Path, str or DataFrame
-        Files of OpenFace, py-feat or LibreFace, frame tables, or folders of them. A DataFrame is
-        read as its file would be, but has no file name to name its sequence by.
+        Files of OpenFace 2, py-feat, LibreFace, MediaPipe, FaceReader or iMotions, frame tables,
+        or folders of them. A DataFrame is read as its file would be, but has no file name to name
+        its sequence by.
+    fps : float, optional
+        The video's frames per second, for files that do not say when each frame begins.
+    face : str or int, optional
+        Whom to read where a detector followed several people: OpenFace's `face_id`, or py-feat's
+        `Identity`.
 
     Returns
     -------
     DataFrame
         A row per frame: `subject`, `sequence`, `frame`, `time` in seconds if any file has it, and
         the measurements. A detector's AU columns become `AU12_score` (an intensity),
-        `AU12_probability` and `AU12_detected`. A frame with no face, or with several, is one row
-        of NaN measurements.
+        `AU12_probability` and `AU12_detected`, and its other measurements `extra_happy` and the
+        like. A frame with no face, or with several, is one row of NaN measurements.
     """
-    files, _ = find_files(paths)
-    return combine(files, [part.frames for part in parallel_map(read_file, files)])
+    files, _ = find_files(paths, fps=fps, face=face)
+    return read_files(files).frames
 
 
 def find_files(
-    paths: Iterable[TableLike], others: Collection[Path] = ()
+    paths: Iterable[TableLike],
+    others: Collection[Path] = (),
+    fps: float | None = None,
+    face: str | int | None = None,
 ) -> tuple[list[MeasurementFile], list[Path]]:
     """The files of measurements among and under `paths`, and the tables there that are none.
 
-    `others` are files known to serve another purpose, such as the coding sheet.
+    `others` are files or folders known to serve another purpose, such as the coding sheet.
     """
+    if fps is not None:
+        check_number("fps", fps, MIN_FPS, MAX_FPS)
     files: dict[Path | int, MeasurementFile] = {}
     skipped: list[Path] = []
     for path in paths:
@@ -65,7 +100,40 @@ def find_files(
                 f"{first.path} ({first.kind}) and {file.path} ({file.kind}) measure different "
                 f"things: only one of them has {min(odd)}. Give files that were made the same way."
             )
-    return list(files.values()), skipped
+    chosen = None if face is None else str(face)
+    return [
+        replace(file, sequence=sequence, fps=fps, face=chosen)
+        for file, sequence in zip(files.values(), _sequences(list(files.values())))
+    ], skipped
+
+
+def read_files(files: list[MeasurementFile]) -> FileContents:
+    """All the files' frames. Some may have no usable face, but not all."""
+    refuse_too_long([file.source for file in files])
+    parts = parallel_map(read_file, files)
+    notes = [note for part in parts for note in part.notes]
+    if not any(part.n_usable for part in parts):
+        raise no_usable_file(len(files), notes)
+    return FileContents(
+        combine(files, [part.frames for part in parts]),
+        sum(part.n_lost for part in parts),
+        sum(part.n_crowded for part in parts),
+        first_notes(notes),
+    )
+
+
+def no_usable_file(n_files: int, notes: Sequence[str]) -> InputError:
+    """The error for a study in which no face was found."""
+    if n_files == 1:
+        return InputError(notes[0])
+    return InputError(f"None of the {n_files:,} files has a usable frame. {notes[0]}")
+
+
+def first_notes(notes: list[str]) -> list[str]:
+    """A few notes about files, and how many more there are."""
+    if len(notes) <= MAX_NOTES:
+        return notes
+    return [*notes[:MAX_NOTES], f"There are {count(len(notes) - MAX_NOTES, 'more such note')}."]
 
 
 def combine(files: list[MeasurementFile], tables: list[pd.DataFrame]) -> pd.DataFrame:
@@ -73,7 +141,7 @@ def combine(files: list[MeasurementFile], tables: list[pd.DataFrame]) -> pd.Data
     if len(tables) == 1:
         return tables[0]
     if sum(map(len, tables)) > MAX_FRAMES:
-        raise too_many_frames(f"{files[0].path} and the other files")
+        raise too_many_frames(*(file.path for file in files))
     frames = pd.concat(tables, ignore_index=True)
     origin = np.repeat(np.arange(len(files)), [len(table) for table in tables])
     # A file that is named after its sequence claims all of it.
@@ -91,26 +159,85 @@ def combine(files: list[MeasurementFile], tables: list[pd.DataFrame]) -> pd.Data
     return frames
 
 
+def _sequences(files: list[MeasurementFile]) -> list[str]:
+    """What each file's sequence is called, if its rows do not say."""
+    paths = [str(file.path.absolute()) for file in files]
+    unkeyed = [path for path, file in zip(paths, files) if not set(KEY[:2]) & set(file.names)]
+    names = sequence_names(unkeyed)
+    videos = [file.adapter.video(file.source) for file in files]
+    uses, sequences = Counter(videos), []
+    for file, path, video in zip(files, paths, videos):
+        if not isinstance(file.source, FileSource):
+            sequences.append("")
+        elif video and uses[video] == 1:
+            sequences.append(video)
+        else:
+            sequences.append(names.get(path) or sequence_names([path])[path])
+    return sequences
+
+
 def _search(folder: Path, others: Collection[Path]) -> tuple[list[MeasurementFile], list[Path]]:
-    others = {path.resolve() for path in others}
+    listed = sorted(_walk(folder, set()))
+    # OpenFace writes a page of settings beside each table.
     paths = [
         path
-        for path in sorted(folder.rglob("*"))
-        if TABLE_ENDING.search(path.name)
-        and path.suffix.lower() != ".txt"
-        and not any(part.startswith((".", "~$", "__")) for part in path.relative_to(folder).parts)
-        and path.is_file()
+        for path in listed
+        if (TABLE_ENDING.search(path.name) or not path.exists())
+        and not path.name.endswith("_of_details.txt")
     ]
-    files = []
-    for path in paths:
-        with suppress(NoHeader):
-            files.append(open_file(path))
+    taken = _serving_otherwise(paths, folder, others)
+    files = [file for path in paths if (file := _try_to_open(path, path in taken))]
+    if not files and any(MEDIA_ENDING.search(path.name) for path in listed):
+        raise InputError(f"{folder} holds no measurements: {RUN_A_DETECTOR}")
     if not files:
         raise InputError(f"{folder} holds no CSV, TSV or xlsx file of measurements.")
     # A coding sheet can pass for LibreFace's, and any table with a number for features.
-    vague = [file for file in files if file.adapter.resembles_sheet]
-    sheets = [file for file in vague if file.path.resolve() in others]
-    files = [file for file in files if file not in sheets] or files
-    files = [file for file in files if not isinstance(file.adapter, AnyNumbers)] or files
-    accounted = others | {file.path.resolve() for file in files}
-    return files, [path for path in paths if path.resolve() not in accounted]
+    files = [f for f in files if not (f.adapter.resembles_sheet and f.path in taken)] or files
+    known = [file for file in files if not isinstance(file.adapter, AnyNumbers)]
+    features = [
+        file.path.name
+        for file in files
+        if isinstance(file.adapter, AnyNumbers)
+        and not (code_columns(file.names) or "FACS" in file.names)
+    ]
+    if known and len(features) > max(len(known), 2):
+        raise InputError(
+            f"{folder} mixes two kinds of measurements. For {count(len(known), 'file')} "
+            f"({known[0].kind}), {len(features):,} tables of plain features would be skipped: "
+            f"{listing(features)}. Give the files of one kind."
+        )
+    accounted = taken | {file.path for file in known or files}
+    return known or files, [path for path in paths if path not in accounted]
+
+
+def _walk(folder: Path, seen: set[Path]) -> Iterator[Path]:
+    """The files under a folder that are not hidden. Links are followed, to each folder once."""
+    if folder.resolve() in seen:
+        return
+    seen.add(folder.resolve())
+    for path in sorted(folder.iterdir(), key=lambda path: (path.is_symlink(), path)):
+        if not path.name.startswith((".", "~$", "__")):
+            yield from _walk(path, seen) if path.is_dir() else [path]
+
+
+def _serving_otherwise(paths: list[Path], folder: Path, others: Collection[Path]) -> set[Path]:
+    """The paths that are among `others`, or in one of them that lies inside the folder."""
+    around = {folder.resolve(), *folder.resolve().parents}
+    places = {path.resolve() for path in others} - around
+    if not places:
+        return set()
+    return {path for path in paths if places & {(real := path.resolve()), *real.parents}}
+
+
+def _try_to_open(path: Path, serves_otherwise: bool) -> MeasurementFile | None:
+    """A file of measurements, or None. A text file counts only if a detector wrote it."""
+    is_text = path.suffix.lower() == ".txt"
+    try:
+        file = open_file(path)
+    except NoHeader:
+        return None
+    except InputError:
+        if is_text or serves_otherwise or not path.exists():
+            return None
+        raise
+    return None if is_text and isinstance(file.adapter, FrameTable) else file

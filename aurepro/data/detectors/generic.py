@@ -16,6 +16,7 @@ SAMPLE_ROWS = 50
 
 class FrameTable(Adapter):
     name = "frame table"
+    writes_frame_table = True
 
     def wrote(self, header: tuple[str, ...]) -> bool:
         names = self.names(header)
@@ -28,8 +29,9 @@ class FrameTable(Adapter):
             raise NoHeader(
                 f"{source.name} has no frame column. Measurements need one, to be joined by."
             )
-        known = points + detector_columns(names)
-        return known or _numeric_columns(source, names)
+        if points or detector_columns(names):
+            return super().measurement_columns(source, names, points)
+        return _numeric_columns(source, names)
 
 
 class AnyNumbers(FrameTable):

@@ -9,6 +9,7 @@ from aurepro.data.frames import DETECTED, INTENSITY, OCCURRENCE, SCORE
 
 class LibreFace(Adapter):
     name = "LibreFace"
+    first_frame = 0
     guesses: ClassVar = {OCCURRENCE: DETECTED, INTENSITY: SCORE}
     resembles_sheet = True
 

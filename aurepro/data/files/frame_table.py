@@ -11,12 +11,12 @@ from aurepro.data.files.checking import CheckedTable, read_table
 from aurepro.data.files.notation import MISSING, parse_code, parse_flag
 from aurepro.data.files.opening import Source, open_source
 from aurepro.data.files.sheet_columns import sheet_code_columns, without_side
+from aurepro.data.files.times import times_in
 from aurepro.data.frames import (
     INTENSITY,
     KEY,
     LAYOUTS,
     OCCURRENCE,
-    TIME,
     au_column,
     au_of,
     code_columns,
@@ -26,7 +26,6 @@ from aurepro.data.frames import (
 from aurepro.runtime.arrays import FloatArray
 from aurepro.runtime.errors import InputError
 
-MAX_SECONDS = 1e7  # four months: a larger number counts from a date, and not from a video's start
 LONG_COLUMN = 20
 
 
@@ -97,16 +96,6 @@ def layout_in(source: Source, names: Sequence[str]) -> list[str]:
             "plain features, give their columns other names."
         )
     return expected
-
-
-def times_in(table: CheckedTable) -> dict[str, FloatArray]:
-    """The `time` column, if the table has one in plain seconds."""
-    for name in time_columns(list(table.cells)):
-        seconds = table.floats(name)
-        seconds[seconds < 0] = np.nan
-        if not np.isnan(seconds).all() and np.nanmax(seconds) < MAX_SECONDS:
-            return {TIME: seconds}
-    return {}
 
 
 def neutral_in(table: CheckedTable) -> dict[str, np.ndarray]:

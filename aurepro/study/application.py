@@ -105,7 +105,7 @@ def _label(model: Model, batch: FileBatch) -> Labelled:
     except InputError as error:
         raise InputError(f"{files[0].path}: {error}") from None
     lines = dict(zip(batch.files, csv_rows(labels, np.cumsum(lengths))))
-    return Labelled(csv_header(labels), lines, summarise(frames, labels, model.unlearned))
+    return Labelled(csv_header(labels), lines, summarise(frames, labels, model))
 
 
 def _batches(files: list[MeasurementFile], subjects: pd.DataFrame | None) -> list[FileBatch]:

@@ -74,7 +74,7 @@ def complete(
         return Study(
             labels=labels,
             events=find_events(labels),
-            summary=summarise(frames, labels, model.unlearned),
+            summary=summarise(frames, labels, model),
             code_next=code_next(coding, assessment.slips),
             unmatched=joined.misses,
             assessment=assessment,

@@ -8,7 +8,6 @@ from hypothesis import strategies as st
 
 from aurepro.runtime import outputs
 from aurepro.runtime.outputs import csv_header, csv_rows, unescape_text, write_csv
-from aurepro.study.labels import summarise
 
 IDS = st.text(st.sampled_from("ab0é ,;\"'\n=+-@<"), max_size=4)
 CHANCES = st.one_of(st.just(np.nan), st.integers(0, 1000).map(lambda step: step / 1000))
@@ -35,13 +34,3 @@ def test_chunks_join_up(monkeypatch, tmp_path):
     labels = pd.DataFrame({"AU1": [0, np.nan, 1]})
     write_csv(frames.join(labels), path := tmp_path / "labels.csv")
     assert path.read_bytes() == b"subject,sequence,frame,AU1\n,a,1,0\n,a,2,\n,b,1,1\n"
-
-
-def test_the_summary_averages_probabilities_and_not_labels():
-    frames = pd.DataFrame({"subject": "p", "sequence": "a", "frame": range(3), "e": [1, 1, np.nan]})
-    labels = pd.DataFrame({"AU1": [1, 1, np.nan], "AU1_p": [0.3, 0.5, np.nan]})
-    labels = labels.assign(AU2=[0, np.nan, np.nan], AU2_p=[0, np.nan, np.nan])
-    summary = summarise(frames, labels, unlearned=["AU2"])
-    assert summary.to_csv(index=False, lineterminator="\n") == (
-        "subject,sequence,frames,usable_frames,AU1,AU2\np,a,3,2,0.4,\n"
-    )

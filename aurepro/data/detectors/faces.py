@@ -16,7 +16,7 @@ TRACKER, IDENTITY = "face_id", "identity"
 """Two trackers follow two people. py-feat's identities often split one person, and prove less."""
 
 
-class Choice(NamedTuple):
+class FrameRows(NamedTuple):
     """A row of the table for each frame, and whether that frame shows one face, or several."""
 
     rows: IntArray | slice
@@ -46,16 +46,16 @@ def of_one_person(
     return found
 
 
-def choose_rows(keys: dict[str, Any], found: BoolArray) -> Choice:
+def choose_rows(keys: dict[str, Any], found: BoolArray) -> FrameRows:
     """For each frame, the row with its face. Rows with none, such as a failed tracker's, yield."""
     if (np.diff(keys["frame"]) > 0).all():
-        return Choice(slice(None), found, np.zeros_like(found))
+        return FrameRows(slice(None), found, np.zeros_like(found))
     rows = pd.DataFrame({"video": video_numbers(keys), "frame": keys["frame"], "found": found})
     frames = rows.groupby(["video", "frame"], sort=False)["found"]
     if frames.ngroups == len(rows):
-        return Choice(slice(None), found, np.zeros_like(found))
+        return FrameRows(slice(None), found, np.zeros_like(found))
     n_faces = frames.sum().to_numpy()
-    return Choice(frames.idxmax().to_numpy(), n_faces == 1, n_faces > 1)
+    return FrameRows(frames.idxmax().to_numpy(), n_faces == 1, n_faces > 1)
 
 
 def _face_name(cell: str) -> str:

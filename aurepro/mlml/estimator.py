@@ -1,5 +1,6 @@
 """MLML as a scikit-learn estimator."""
 
+from collections.abc import Iterable
 from typing import Self
 
 import numpy as np
@@ -11,11 +12,12 @@ from aurepro.evaluation.metrics import mean_metric
 from aurepro.mlml.frameset import FrameSet
 from aurepro.mlml.graphs import interpolate
 from aurepro.mlml.lda import fit_lda
-from aurepro.mlml.problem import build_problem
-from aurepro.mlml.solvers import MAX_ITER, TOL, solve
+from aurepro.mlml.problem import Problem, build_problem
+from aurepro.mlml.solvers import MAX_ITER, TOL, Solution, solve
 from aurepro.runtime.arrays import (
     FloatArray,
     IntArray,
+    Labels,
     check_choice,
     check_columns,
     check_features,
@@ -63,6 +65,8 @@ class MLML(BaseEstimator):
         `X @ directions_` are the projections. An AU on the shared graph has a column of zeros.
     """
 
+    takes_missing_labels = True  # so `compare` gives it the labels with their gaps
+
     def __init__(
         self,
         beta: float = 1.0,
@@ -102,15 +106,7 @@ class MLML(BaseEstimator):
         features, labels = _check_features(X), check_labels(Y)
         check_same_rows(X=features, Y=labels)
         frames = FrameSet(features, self.n_neighbors)
-        with one_blas_thread():
-            if self.features == "lda":
-                directions, optimism = fit_lda(features, labels, frames.sorted_rows(labels))
-            else:
-                directions, optimism = np.zeros((features.shape[1], labels.shape[1])), None
-            problem = build_problem(
-                frames, labels, directions, self.beta, self.gamma, self.n_class_neighbors, optimism
-            )
-            solution = solve(problem, self.solver, self.tol, self.max_iter)
+        directions, problem, solution = self._solve(frames, labels)
         self.scores_, self.objective_, self.n_iter_ = solution
         self.transduction_ = np.where(np.isnan(labels), self.scores_ > 0, labels == 1).astype(int)
         self.directions_, self.classes_ = directions, np.arange(labels.shape[1])
@@ -119,6 +115,39 @@ class MLML(BaseEstimator):
         self._rows, self._projections = frames.rows, problem.projections
         self._points = None if problem.projected.all() else features[frames.rows]
         return self
+
+    def scores_by_mask(self, X: ArrayLike, masks: Iterable[ArrayLike]) -> FloatArray:
+        """The `scores_` that `fit` would give for each of several Y, with one shared graph.
+
+        Parameters
+        ----------
+        X : array or DataFrame of shape (n_frames, n_features)
+            The coded frames and the frames to label, together.
+        masks : arrays of shape (n_frames, n_aus)
+            Each is a Y for `fit`.
+
+        Returns
+        -------
+        array of shape (n_masks, n_frames, n_aus)
+        """
+        self._check_settings()
+        frames, scores = FrameSet(_check_features(X), self.n_neighbors), []
+        for labels in map(check_labels, masks):
+            check_same_rows(X=frames.features, Y=labels)
+            *_, solution = self._solve(frames, labels)
+            scores.append(solution.scores)
+        return np.array(scores)
+
+    @one_blas_thread()
+    def _solve(self, frames: FrameSet, labels: Labels) -> tuple[FloatArray, Problem, Solution]:
+        if self.features == "lda":
+            directions, optimism = fit_lda(frames.features, labels, frames.sorted_rows(labels))
+        else:
+            directions, optimism = np.zeros((frames.features.shape[1], labels.shape[1])), None
+        problem = build_problem(
+            frames, labels, directions, self.beta, self.gamma, self.n_class_neighbors, optimism
+        )
+        return directions, problem, solve(problem, self.solver, self.tol, self.max_iter)
 
     @one_blas_thread()
     def decision_function(self, X: ArrayLike) -> FloatArray:

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
+from sklearn.metrics import euclidean_distances
 from sklearn.neighbors import KDTree, NearestNeighbors
 
 from aurepro.runtime.arrays import FloatArray, IntArray, Labels
@@ -13,6 +14,8 @@ SCALE_NEIGHBOR = 7
 """ε in Eq. 3 is the distance to this neighbour (Zelnik-Manor and Perona 2004)."""
 TREE_FEATURES = 10
 """With more features than this, a search tree is slower than comparing all pairs."""
+FEW_PAIRS = 250_000
+"""Up to here, the threads of scikit-learn's search cost more than they save."""
 
 
 def instance_graph(features: FloatArray, n_neighbors: int = 20) -> sparse.csr_array:
@@ -120,8 +123,7 @@ def nearest(points: FloatArray, queries: FloatArray, k: int) -> tuple[FloatArray
     if n_features <= TREE_FEATURES or k == n_points:
         return KDTree(points).query(queries, k)
     centre = np.median(points, axis=0)
-    search = NearestNeighbors(n_neighbors=k + 1, algorithm="brute").fit(points - centre)
-    rough, rows = search.kneighbors(queries - centre)
+    rough, rows = _roughly_nearest(points - centre, queries - centre, k + 1)
     extent = np.linalg.norm(queries - centre, axis=1) + rough[:, k]
     rounding = 8 * n_features * np.finfo(float).eps * extent**2
     unsure = rough[:, k] ** 2 - rough[:, k - 1] ** 2 <= rounding
@@ -131,6 +133,16 @@ def nearest(points: FloatArray, queries: FloatArray, k: int) -> tuple[FloatArray
     distances = np.column_stack([np.linalg.norm(points[each] - queries, axis=1) for each in rows.T])
     order = np.lexsort((rows, distances))
     return np.take_along_axis(distances, order, 1), np.take_along_axis(rows, order, 1)
+
+
+def _roughly_nearest(
+    points: FloatArray, queries: FloatArray, k: int
+) -> tuple[FloatArray, IntArray]:
+    if len(points) * len(queries) > FEW_PAIRS:
+        return NearestNeighbors(n_neighbors=k, algorithm="brute").fit(points).kneighbors(queries)
+    distances = euclidean_distances(queries, points)
+    rows = distances.argsort(axis=1)[:, :k]
+    return np.take_along_axis(distances, rows, 1), rows
 
 
 def _by_rows(values: FloatArray, columns: IntArray, n_columns: int) -> sparse.csr_array:

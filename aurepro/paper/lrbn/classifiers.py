@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from sklearn.preprocessing import StandardScaler
 
 from aurepro.features.kernel import nystroem, similarity
 from aurepro.paper.lrbn.svm import fit_svms
@@ -16,18 +17,23 @@ JITTER = 1e-10  # resampled frames can give the same centre twice
 FeatureMap = Callable[[FloatArray], FloatArray]
 
 
-def _scaler(features: FloatArray) -> FeatureMap:
+def _scaler(features: FloatArray, standardise: bool = False) -> FeatureMap:
     mean, scale = features.mean(axis=0), np.sqrt(features.var(axis=0).sum()) or 1
+    if standardise:
+        scale = StandardScaler().fit(features).scale_ * np.sqrt(features.shape[1])
     return lambda rows: (rows - mean) / scale
 
 
-def feature_map(features: FloatArray, rbf: bool, seed: int) -> FeatureMap:
+def feature_map(
+    features: FloatArray, rbf: bool, seed: int, standardise: bool = False
+) -> FeatureMap:
     """Centred landmarks, or Nyström's features of a Gaussian kernel on them, and a constant.
 
-    Either kind has a total variance of 1, so that one range of C serves both. All coordinates
-    share one scale: standardising each would blow up the points that hardly move.
+    Either kind has a total variance of 1, so that one range of C serves both. Unless they are
+    to be standardised, all coordinates share one scale, which keeps the points that hardly move
+    from being blown up.
     """
-    steps = [_scaler(features)]
+    steps = [_scaler(features, standardise)]
     if rbf:
         scaled = steps[0](features)
         centres = scaled[np.random.RandomState(seed).permutation(len(scaled))[:N_CENTRES]]

@@ -5,13 +5,13 @@ from collections.abc import Mapping, Sequence
 import pandas as pd
 
 from aurepro.evaluation import Fold, pool
-from aurepro.lrbn import LRBN, IntensityBN, OccurrenceBN
-from aurepro.paper.lrbn.image_driven import SVM_VARIANTS, SVMFit, SVMVariant, measure
+from aurepro.lrbn import LRBN, HybridBN, IntensityBN, OccurrenceBN
+from aurepro.paper.lrbn.image_driven import SVM_VARIANTS, ClassifierFit, SVMVariant, measure
 from aurepro.paper.lrbn.networks import Inferred, infer
 from aurepro.paper.lrbn.samples import Sample, paper_sample
 from aurepro.runtime.arrays import FloatArray
 
-Fits = Sequence[SVMFit] | Sequence[Inferred]
+Fits = Sequence[ClassifierFit] | Sequence[Inferred]
 """One method's answers, fold by fold."""
 
 
@@ -23,6 +23,14 @@ def held_out(sample: Sample, fits: Mapping[str, Fits]) -> dict[str, FloatArray]:
             folds = [(each.train, each.test) for each in answers]
             pooled[method] = pool(folds, [each.predicted for each in answers], sample.labels.shape)
     return pooled
+
+
+def paper_network(sample: Sample, n_hidden: int, seed: int, solver: str = "gibbs") -> HybridBN:
+    """The hybrid network for the sample's task, not yet fitted."""
+    prior = LRBN(n_hidden, solver=solver, random_state=seed)
+    if sample.task == "occurrence":
+        return OccurrenceBN(prior)
+    return IntensityBN(prior, sample.spec.expression_kind)
 
 
 def three_methods(
@@ -37,9 +45,7 @@ def three_methods(
     The inner folds choose among `variants`, by default all of the sample's task.
     """
     svms = measure(sample, folds, variants or SVM_VARIANTS[sample.task], seed)
-    prior = LRBN(n_hidden, solver="gibbs", random_state=seed)
-    kind = sample.spec.expression_kind
-    network = OccurrenceBN(prior) if sample.task == "occurrence" else IntensityBN(prior, kind)
+    network = paper_network(sample, n_hidden, seed)
     fits: dict[str, Fits] = {
         "image-driven": svms,
         "model-based": infer(network, sample, svms),

@@ -8,12 +8,11 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from aurepro.data.selection import balance
 from aurepro.evaluation import Fold, mean_metric, tuning_folds
 from aurepro.paper.cache import shared
 from aurepro.paper.lrbn.classifiers import classify, feature_map
 from aurepro.paper.lrbn.samples import Sample
-from aurepro.runtime.arrays import IntArray
+from aurepro.runtime.arrays import FloatArray, IntArray
 from aurepro.runtime.parallel import parallel_map
 
 COSTS = np.array([30, 100, 300, 1000, 3000])
@@ -51,15 +50,15 @@ SVM_VARIANTS = {
 }
 
 
-class SVMFit(NamedTuple):
-    """What SVMs fitted to one fold's training frames say of every frame of the sample."""
+class ClassifierFit(NamedTuple):
+    """What the SVMs of one fold, or a user's classifiers, say of every frame of the sample."""
 
     train: IntArray
     """The rows that were trained on; on PAIN, resampled."""
     test: IntArray
-    guesses: IntArray
-    """A column per AU, and last the expression."""
-    inner: "Sequence[SVMFit]" = ()
+    guesses: np.ndarray
+    """A column per AU, and last the expression; NaN where there is no guess."""
+    inner: "Sequence[ClassifierFit]" = ()
     """The same for each inner fold, whose rows all belong to this fold's training subjects."""
     inner_score: float = np.nan
     setting: str = ""
@@ -70,9 +69,9 @@ class SVMFit(NamedTuple):
         return self.guesses[self.test, :-1]
 
     @property
-    def out_of_fold(self) -> IntArray:
-        """The guesses, each training frame's made by the inner SVMs that had not seen it."""
-        guesses = self.guesses.copy()
+    def out_of_fold(self) -> FloatArray:
+        """Each training frame's guesses by the inner fit that had not seen it, and else NaN."""
+        guesses = np.full(self.guesses.shape, np.nan)
         for fold in self.inner:
             guesses[fold.test] = fold.guesses[fold.test]
         return guesses
@@ -80,8 +79,10 @@ class SVMFit(NamedTuple):
 
 def measure(
     sample: Sample, folds: Sequence[Fold], variants: Sequence[SVMVariant], seed: int
-) -> list[SVMFit]:
+) -> list[ClassifierFit]:
     """Each fold's SVMs, with the variant and the C that its inner folds prefer."""
+    if sample.video is None:
+        variants = list(dict.fromkeys(each._replace(video=False) for each in variants))
     by_variant = [_measure_variant(sample, folds, variant, seed) for variant in variants]
     return [max(fold, key=lambda each: each.inner_score) for fold in zip(*by_variant)]
 
@@ -89,14 +90,32 @@ def measure(
 @shared
 def _measure_variant(
     sample: Sample, folds: Sequence[Fold], variant: SVMVariant, seed: int
-) -> list[SVMFit]:
+) -> list[ClassifierFit]:
     return parallel_map(partial(_measure_fold, sample, variant, seed), folds)
 
 
-def _measure_fold(sample: Sample, variant: SVMVariant, seed: int, fold: Fold) -> SVMFit:
-    train, _ = fold
+def inner_splits(sample: Sample, train: IntArray, seed: int) -> list[Fold]:
+    """The inner folds of some training frames, as rows of the whole sample."""
     inner = tuning_folds(sample.keys.iloc[train], N_INNER_FOLDS, seed)
-    splits = [(train[fit], train[held]) for fit, held in inner]
+    return [(train[fit], train[held]) for fit, held in inner]
+
+
+def measure_at(
+    sample: Sample, fold: Fold, variant: SVMVariant, costs: IntArray, seed: int
+) -> list[ClassifierFit]:
+    """One fold's SVMs at each of the `costs`, with nothing chosen."""
+    outer, *trials = (
+        _fit(sample, split, variant, costs, seed)
+        for split in [fold, *inner_splits(sample, fold[0], seed)]
+    )
+    return [
+        _keep(outer, k, k)._replace(inner=[_keep(trial, k, k) for trial in trials])
+        for k in range(len(costs))
+    ]
+
+
+def _measure_fold(sample: Sample, variant: SVMVariant, seed: int, fold: Fold) -> ClassifierFit:
+    splits = inner_splits(sample, fold[0], seed)
     trials = [_fit(sample, split, variant, COSTS, seed) for split in splits]
     rows = np.concatenate([test for _, test in splits])
     unseen = np.hstack([trial.guesses[:, trial.test] for trial in trials])
@@ -111,16 +130,18 @@ def _measure_fold(sample: Sample, variant: SVMVariant, seed: int, fold: Fold) ->
     )
 
 
-def _keep(trial: SVMFit, for_aus: int, for_expression: int) -> SVMFit:
+def _keep(trial: ClassifierFit, for_aus: int, for_expression: int) -> ClassifierFit:
     """Keep a trial's guesses at one cost for the AUs, and at one for the expression."""
     aus, expression = trial.guesses[for_aus, :, :-1], trial.guesses[for_expression, :, -1]
     return trial._replace(guesses=np.column_stack([aus, expression]))
 
 
-def _fit(sample: Sample, fold: Fold, variant: SVMVariant, costs: IntArray, seed: int) -> SVMFit:
+def _fit(
+    sample: Sample, fold: Fold, variant: SVMVariant, costs: IntArray, seed: int
+) -> ClassifierFit:
     """A trial: its guesses have one more axis in front, for the costs."""
     rows, test = fold
-    fit = rows[balance(sample.labels[rows], seed)] if sample.spec.balance_training else rows
+    fit = sample.training_rows(rows, seed)
     parts = [(sample, fit)]
     if variant.video and sample.video is not None:
         sequences = pd.MultiIndex.from_frame(sample.keys.iloc[rows].drop_duplicates())
@@ -128,8 +149,10 @@ def _fit(sample: Sample, fold: Fold, variant: SVMVariant, costs: IntArray, seed:
         parts.append((sample.video, np.flatnonzero(same)))
     features = np.vstack([part.features[at] for part, at in parts])
     targets = np.vstack([np.c_[part.labels[at], part.expression[at]] for part, at in parts])
-    transform = feature_map(features, variant.rbf, seed)
+    transform = feature_map(features, variant.rbf, seed, sample.standardise)
     ordinal = [variant.ordinal] * len(sample.aus)
     ordinal.append(variant.ordinal and sample.spec.expression_kind == "level")
     known, unseen = transform(features), transform(sample.features)
-    return SVMFit(fit, test, classify(known, targets, unseen, costs, ordinal, variant.balanced))
+    return ClassifierFit(
+        fit, test, classify(known, targets, unseen, costs, ordinal, variant.balanced)
+    )

@@ -1,21 +1,24 @@
 """The paper's two proposed methods: a hybrid network on top of each fold's measurements."""
 
 from collections.abc import Sequence
+from copy import copy
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 
 from aurepro.evaluation import mean_metric
-from aurepro.lrbn.hybrid import HybridBN
+from aurepro.lrbn import LRBN, HybridBN
+from aurepro.lrbn.search import MAX_MAP_NODES
 from aurepro.paper.cache import shared
-from aurepro.paper.lrbn.image_driven import CRITERION, SVMFit
+from aurepro.paper.lrbn.image_driven import CRITERION, ClassifierFit
 from aurepro.paper.lrbn.samples import Sample
 from aurepro.runtime.arrays import IntArray
 from aurepro.runtime.parallel import parallel_map
+
+IN_SAMPLE, OUT_OF_FOLD = "in-sample counts", "out-of-fold counts"
 
 
 class Inferred(NamedTuple):
@@ -25,11 +28,12 @@ class Inferred(NamedTuple):
     test: IntArray
     predicted: IntArray
     setting: str
+    prior: LRBN
 
 
 @shared
 def infer(
-    network: HybridBN, sample: Sample, svms: Sequence[SVMFit], expression: bool = False
+    network: HybridBN, sample: Sample, svms: Sequence[ClassifierFit], expression: bool = False
 ) -> list[Inferred]:
     """Fit the network in each fold, and find the most probable AUs of the test frames.
 
@@ -39,29 +43,52 @@ def infer(
     """
     if expression and any(np.isnan(sample.expression[fold.train]).all() for fold in svms):
         return []
-    return parallel_map(partial(_infer_fold, network, sample, expression), svms)
+    return parallel_map(partial(infer_fold, network, sample, expression=expression), svms)
 
 
-def _infer_fold(network: HybridBN, sample: Sample, expression: bool, fold: SVMFit) -> Inferred:
-    def fit(model: HybridBN, guesses: IntArray, uncounted: ArrayLike = ()) -> HybridBN:
+def with_prior(network: HybridBN, prior: LRBN) -> HybridBN:
+    """The network with a prior that is already fitted, which does not depend on the classifier."""
+    return type(network)(**network.get_params(deep=False) | {"prior": FrozenEstimator(prior)})
+
+
+def infer_fold(
+    network: HybridBN,
+    sample: Sample,
+    fold: ClassifierFit,
+    expression: bool = False,
+    counts: str | None = None,
+) -> Inferred:
+    """One fold of `infer`. `counts` fixes how errors are counted, in place of the inner folds."""
+
+    def fit(model: HybridBN, guesses: np.ndarray, uncounted: ArrayLike = ()) -> HybridBN:
         seen = np.where(np.isin(fold.train, uncounted)[:, None], np.nan, guesses[fold.train])
         known = (sample.expression[fold.train], seen[:, -1]) if expression else ()
-        return clone(model).fit(seen[:, :-1], sample.labels[fold.train], *known)
+        return copy(model).fit(seen[:, :-1], sample.labels[fold.train], *known)
 
-    def predict(fitted: HybridBN, svm_fit: SVMFit) -> IntArray:
-        seen = svm_fit.guesses[svm_fit.test]
-        return fitted.predict(seen[:, :-1], seen[:, -1] if expression else None)
+    def predict(fitted: HybridBN, part: ClassifierFit) -> IntArray:
+        seen = part.guesses[part.test]
+        return _most_probable(fitted, seen[:, :-1], seen[:, -1] if expression else None)
 
-    def inner_score(counted: Sequence[IntArray]) -> float:
+    def inner_score(counted: Sequence[np.ndarray]) -> float:
         predicted = [predict(fit(frozen, g, m.test), m) for g, m in zip(counted, fold.inner)]
         truth = [sample.labels[m.test] for m in fold.inner]
         return mean_metric(CRITERION[sample.task], np.vstack(truth), np.vstack(predicted))
 
-    in_sample, out_of_fold = fit(network, fold.guesses), fold.out_of_fold
-    # The prior does not depend on the measurements, so both ways of counting share this one.
-    frozen = clone(network).set_params(prior=FrozenEstimator(in_sample.prior_))
-    if inner_score([out_of_fold] * len(fold.inner)) > inner_score([m.guesses for m in fold.inner]):
-        fitted, setting = fit(frozen, out_of_fold), "out-of-fold counts"
-    else:
-        fitted, setting = in_sample, "in-sample counts"
-    return Inferred(fold.train, fold.test, predict(fitted, fold), setting)
+    fitted, unseen = fit(network, fold.guesses), fold.out_of_fold
+    frozen = with_prior(network, fitted.prior_)
+    if counts is None:
+        in_sample = inner_score([each.guesses for each in fold.inner])
+        counts = OUT_OF_FOLD if inner_score([unseen] * len(fold.inner)) > in_sample else IN_SAMPLE
+    if counts == OUT_OF_FOLD:
+        fitted = fit(frozen, unseen)
+    return Inferred(fold.train, fold.test, predict(fitted, fold), counts, fitted.prior_)
+
+
+def _most_probable(
+    fitted: HybridBN, measured: np.ndarray, expression: np.ndarray | None
+) -> IntArray:
+    """The most probable pattern or, with too many nodes to search, each AU's likeliest label."""
+    if len(fitted.measurement_tables_) <= MAX_MAP_NODES:
+        return fitted.predict(measured, expression)
+    beliefs = fitted.predict_proba(measured, expression)
+    return (beliefs > 0.5).astype(int) if beliefs.ndim == 2 else beliefs.argmax(axis=-1)

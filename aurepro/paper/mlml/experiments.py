@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
-from sklearn.base import BaseEstimator, clone
+from sklearn.base import BaseEstimator
 from sklearn.preprocessing import StandardScaler
 
 from aurepro.evaluation import Fold, hide_labels, pool
@@ -41,10 +41,10 @@ def mlml_scores(
     A fold's test frames are in the graph with no labels, and `preprocessor` is fitted without them.
     """
 
-    def run_fold(fold: Fold) -> list[FloatArray]:
+    def run_fold(fold: Fold) -> FloatArray:
         train, test = fold
         features = preprocess(preprocessor, X, train)
-        return [clone(model).fit(features, Y).scores_[test] for Y in training_labels(masks, train)]
+        return model.scores_by_mask(features, training_labels(masks, train))[:, test]
 
     return pool(folds, parallel_map(run_fold, folds), masks.shape)
 

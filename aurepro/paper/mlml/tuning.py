@@ -5,14 +5,14 @@ is made on the provided labels of the other blocks alone.
 """
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from aurepro.evaluation import Fold, mean_metric, pool, tuning_folds
+from aurepro.evaluation import Fold, pool, tuning_folds
 from aurepro.mlml.baselines import MLRGL, SMSE2, Baseline, MCPos, MLMLExact
 from aurepro.paper.cache import shared
 from aurepro.paper.mlml.experiments import Masks, training_labels
@@ -42,6 +42,40 @@ class Choice(NamedTuple):
     inner_f1: float
 
 
+class Tuned(NamedTuple):
+    """A baseline at one share of the labels."""
+
+    choices: list[list[Choice]]
+    """By block and by mask."""
+    scores: FloatArray
+    predicted: FloatArray
+
+
+def tuned_baseline(
+    models: Sequence[Baseline],
+    preprocessors: Preprocessors,
+    X: FloatArray,
+    masks: Mapping[float, Masks],
+    blocks: Sequence[Fold],
+    folds: Sequence[Fold],
+    keys: pd.DataFrame,
+    seed: int,
+) -> dict[float, Tuned]:
+    """`choose` and then `baseline_scores`, for every share's masks.
+
+    They go through together, so that what depends on no label is done once per fold.
+    """
+    stacked = np.concatenate(list(masks.values()))
+    choices = choose(models, preprocessors, X, stacked, blocks, keys, seed)
+    scores, predicted = baseline_scores(choices, preprocessors, X, stacked, blocks, folds)
+    by_share, start = {}, 0
+    for share, each in masks.items():
+        own = slice(start, start + len(each))
+        by_share[share] = Tuned([block[own] for block in choices], scores[own], predicted[own])
+        start = own.stop
+    return by_share
+
+
 def best_thresholds(scores: FloatArray, labels: Labels) -> tuple[FloatArray, float]:
     """A threshold per AU for held-out scores, and its mean F1 on the provided labels.
 
@@ -58,7 +92,10 @@ def best_thresholds(scores: FloatArray, labels: Labels) -> tuple[FloatArray, flo
     common = np.quantile(scores, np.linspace(0.4, 0.9, 11))
     standard = scores.mean(axis=0) + np.outer([0, 0.3, 0.6, 0.9], scores.std(axis=0))
     candidates = np.vstack([per_au, np.outer(common, np.ones_like(frequencies)), standard])
-    f1 = np.nan_to_num([mean_metric("f1", labels, scores > each) for each in candidates])
+    called = (scores > candidates[:, None]) & ~np.isnan(labels)
+    hits = (called & (labels == 1)).sum(axis=1)
+    f1 = 2 * hits / np.maximum(called.sum(axis=1) + n_present, 1)
+    f1 = f1.sum(axis=1) / max(np.count_nonzero(n_given), 1)
     return candidates[f1.argmax()], float(f1.max())
 
 

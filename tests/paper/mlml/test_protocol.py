@@ -29,7 +29,13 @@ from aurepro.paper.mlml.inputs import (
     with_features,
 )
 from aurepro.paper.mlml.summaries import SPREAD, hardest_to_beat, masks_led, score_masks
-from aurepro.paper.mlml.tuning import CANDIDATES, baseline_scores, best_thresholds, choose
+from aurepro.paper.mlml.tuning import (
+    CANDIDATES,
+    baseline_scores,
+    best_thresholds,
+    choose,
+    tuned_baseline,
+)
 from aurepro.runtime.errors import InputError
 
 RNG = np.random.default_rng(0)
@@ -70,6 +76,20 @@ def test_a_test_subjects_labels_and_the_hidden_ones_change_no_prediction(method)
     np.testing.assert_array_equal(after[..., TESTED, :], before[..., TESTED, :])
     # The same labels are training labels to everyone else, so the test can fail.
     assert not np.array_equal(after[..., ~TESTED, :], before[..., ~TESTED, :])
+
+
+def test_shares_together_give_what_each_gives_alone():
+    masks = {share: draw_masks(TRUTH, share, 2, 0) for share in (0.3, 1, 0.6)}
+    together = tuned_baseline(CANDIDATES["smse2"], PREPROCESSORS, X, masks, BLOCKS, FOLDS, KEYS, 0)
+    for share, each in masks.items():
+        np.testing.assert_array_equal(together[share][1:], held_out("smse2", each))
+
+
+@pytest.mark.parametrize("features", ["lda", "shared"])
+def test_masks_together_give_what_each_gives_alone(features):
+    model, masks = MLML(features=features), masks_of(TRUTH)
+    alone = [model.fit(X, each).scores_ for each in masks]
+    np.testing.assert_array_equal(model.scores_by_mask(X, masks), alone)
 
 
 def test_a_mask_holds_nothing_of_the_labels_that_it_hides():

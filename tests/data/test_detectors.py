@@ -31,18 +31,6 @@ def pyfeat(**changes):
     return table.assign(**{"input": "a.mp4", "frame": range(4), "approx_time": "00:00"} | changes)
 
 
-@pytest.fixture
-def save(tmp_path):
-    def write(table, name="clip.csv", **options):
-        path = tmp_path / name
-        path.parent.mkdir(exist_ok=True, parents=True)
-        text = table if isinstance(table, str) else table.to_csv(**{"index": False} | options)
-        path.write_bytes(text.encode())
-        return path
-
-    return write
-
-
 def test_openface_gives_pixels_and_renamed_aus(save):
     frames = read_measurements(
         save(openface().to_csv(index=False).replace(",", ", "), "007.v2.csv")

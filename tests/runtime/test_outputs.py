@@ -1,5 +1,7 @@
+import errno
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -40,6 +42,43 @@ def test_runs_into_one_folder_take_turns(tmp_path):
     with ThreadPoolExecutor(3) as pool:
         list(pool.map(run, "xyz"))
     assert contents(tmp_path) in [dict.fromkeys("abc", text) for text in "xyz"]
+
+
+@pytest.mark.parametrize("failing", range(6))
+def test_a_rename_that_fails_midway_leaves_all_old(tmp_path, monkeypatch, failing):
+    for name in ("a", "b", "stale"):
+        (tmp_path / name).write_text("old")
+    calls, rename = iter(range(99)), Path.replace
+
+    def as_if_open_in_excel(source, target):
+        if next(calls) == failing:
+            raise PermissionError(errno.EACCES, "Access is denied")
+        return rename(source, target)
+
+    monkeypatch.setattr(Path, "replace", as_if_open_in_excel)
+    with pytest.raises(InputError, match="close it"), publishing(tmp_path, ["stale"]) as staging:
+        for name in "abc":
+            (staging / name).write_text("new")
+    assert contents(tmp_path) == dict.fromkeys(["a", "b", "stale"], "old")
+
+
+def test_stale_results_go_as_the_new_ones_come(tmp_path):
+    for name in ("a", "stale", "mine"):
+        (tmp_path / name).write_text("old")
+    with publishing(tmp_path, stale=["a", "stale", "absent"]) as staging:
+        (staging / "a").write_text("new")
+    assert contents(tmp_path) == {"a": "new", "mine": "old"}
+
+
+def test_a_drive_without_locks_gets_its_results(tmp_path, monkeypatch, capsys):
+    def no_locks(*_):
+        raise OSError(errno.ENOLCK, "No locks available")
+
+    monkeypatch.setattr(pytest.importorskip("fcntl"), "flock", no_locks)
+    with publishing(tmp_path) as staging:
+        (staging / "a").write_text("new")
+    assert contents(tmp_path) == {"a": "new"}
+    assert "cannot be locked" in capsys.readouterr().err
 
 
 def test_a_file_is_no_folder(tmp_path):

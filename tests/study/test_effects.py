@@ -130,6 +130,8 @@ def test_an_au_that_was_never_seen_keeps_an_interval_that_narrows_with_more_code
         table, _ = compare(frames, frames["frame"] % every == 0)
         assert interval(table, "AU1", "a", "") == pytest.approx([0, 3 / looks], abs=1e-4)
         assert interval(table, "AU1", "a", "b") == pytest.approx([-3 / looks, 3 / looks], abs=1e-4)
+    table, _ = compare(frames.assign(time=frames["frame"] / 5))  # 80 seconds, and so 40 looks each
+    assert interval(table, "AU1", "a", "") == pytest.approx([0, 3 / 480], abs=1e-4)
 
 
 def test_a_sheet_with_only_the_present_frames_gives_no_rate():

@@ -9,7 +9,8 @@ from aurepro.runtime.arrays import BoolArray, FloatArray, IntArray
 from aurepro.study.conditions.estimator import Cells
 from aurepro.study.labels import group_means
 
-MOMENT = 50  # frames: codes within about two seconds of each other are one look at the face
+# Codes within the same two seconds are one look at the face; with no time, within 50 frames.
+LOOK_SECONDS, LOOK_FRAMES = 2, 50
 NEARLY_ALL = 0.95
 
 
@@ -29,7 +30,8 @@ def gather_cells(
         blind = np.where(is_lost & sees_lost[trials.trial], predicted[trials.trial], blind)
     counted = ~np.isnan(blind)
     weights = frame_weights(trials.trial[counted], is_coded[counted])
-    trial, moment = trials.trial[is_coded], trials.frame[is_coded] // MOMENT
+    trial, onset, frame = trials.trial[is_coded], trials.onset[is_coded], trials.frame[is_coded]
+    moment = np.where(np.isnan(onset), frame // LOOK_FRAMES, np.nan_to_num(onset) // LOOK_SECONDS)
     per_trial = (
         group_means(trial, codes[is_coded], n_trials, weights),
         group_means(trial, blind[is_coded], n_trials, weights),

@@ -1,11 +1,13 @@
 """Kernel ridge regression per code column, starting from what anatomy or the detector suggests."""
 
+from collections import defaultdict
 from dataclasses import replace
 from math import ceil
 
 import numpy as np
 from scipy.special import expit
 
+from aurepro.coder.blending import choose_blend, own_outputs
 from aurepro.coder.calibration import calibrate
 from aurepro.coder.examples import Examples
 from aurepro.coder.model import Model
@@ -168,28 +170,42 @@ def learn_regression(
     directions = cue_directions(examples.recipe, examples.aus, points)
     kernel, cues = similarity(points, centres, gamma) @ whiten, points @ directions
     del points
-    weights = np.zeros((len(folds) + 1, len(centres) + 2, len(examples.aus)), np.float32)
+    picks = own_outputs(examples.recipe, examples.aus)
+    outputs = scaler.direct(examples.features, picks)
+    weights = np.zeros((len(folds) + 1, len(centres) + 3, len(examples.aus)), np.float32)
     weights[:, -1] = np.nan
     cuts = np.full((len(examples.aus), 5), np.inf, np.float32)
     scores = np.full(cues.shape, np.nan)
     if able := [k for k, codes in enumerate(examples.codes.T) if not obstacle(codes)]:
         aus = [examples.aus[k] for k in able]
         learnable = replace(examples, aus=aus, codes=examples.codes[:, able])
-        weights[..., able], cuts[able], scores[:, able] = _fit(
-            learnable, kernel, cues[:, able], folds
-        )
+        fitted = _fit(learnable, kernel, cues[:, able], outputs[:, able], folds)
+        weights[..., able], cuts[able], scores[:, able] = fitted
     pairs = agreeing_pairs(examples.aus, examples.codes)
     *inner, whole = (
-        Regression(scaler, centres, gamma, whiten @ w[:-2], directions * w[-2], w[-1], cuts, pairs)
-        for w in weights
+        Regression(
+            scaler=scaler,
+            centres=centres,
+            gamma=gamma,
+            kernel_weights=whiten @ each[:-3],
+            linear_weights=directions * each[-3],
+            direct_weights=picks * each[-2],
+            bias=each[-1],
+            cuts=cuts,
+            pairs=pairs,
+        )
+        for each in weights
     )
     return whole, inner or [whole], scores
 
 
 def _fit(
-    examples: Examples, kernel: FloatArray, cues: FloatArray, folds: list[Fold]
+    examples: Examples, kernel: FloatArray, cues: FloatArray, outputs: FloatArray, folds: list[Fold]
 ) -> tuple[FloatArray, FloatArray, FloatArray]:
-    """Calibrated weights as `_regress` orders them; the cuts; and the held-out scores."""
+    """Calibrated weights, the cuts, and the held-out scores.
+
+    Weights are indexed [fold or all, kernel feature or cue or detector's output or 1, column].
+    """
     graded = [is_intensity(au) for au in examples.aus]
     targets = (examples.codes / np.where(graded, TYPICAL_INTENSITY, 1)).astype(np.float32)
     repeats = np.array([redundancy(column[~np.isnan(column)]) for column in examples.codes.T])
@@ -200,11 +216,14 @@ def _fit(
     for rows, each in zip(tests, weights):
         held_out[:, rows] = kernel[rows] @ each[:, :-2] + cues[rows] * each[:, -2:-1] + each[:, -1:]
     errors = np.array([np.nanmean((each.clip(0) - targets) ** 2, axis=0) for each in held_out])
-    best = choose_penalty(errors, np.sum(~np.isnan(targets), axis=0) / repeats)
-    slopes, offsets, cuts = calibrate(held_out[best], examples.codes, graded, repeats)
-    calibrated = weights[:, best] * slopes
-    calibrated[:, -1] += offsets
-    return calibrated, cuts, slopes * held_out[best] + offsets
+    n_independent = np.sum(~np.isnan(targets), axis=0) / repeats
+    best = choose_penalty(errors, n_independent)
+    blend = choose_blend(held_out[best], outputs, targets, graded, n_independent)
+    scores = blend.kept * held_out[best] + blend.slope * outputs + blend.offset
+    slopes, offsets, cuts = calibrate(scores, examples.codes, graded, repeats)
+    calibrated = slopes * np.insert(blend.kept * weights[:, best], -1, blend.slope, axis=1)
+    calibrated[:, -1] += slopes * blend.offset + offsets
+    return calibrated, cuts, slopes * scores + offsets
 
 
 def _regress(
@@ -219,16 +238,21 @@ def _regress(
     rate, centre = np.nanmean(targets), cues.mean(axis=0)
     trains = [np.isin(np.arange(len(kernel)), train) for train, _ in folds]
     trains.append(np.ones(len(kernel), bool))
-    columns = []
-    for k, cue in enumerate((cues - centre).T):
-        rows = np.flatnonzero(~np.isnan(targets[:, k]))
+    coded_alike = defaultdict(list)
+    for k, column in enumerate(targets.T):
+        coded_alike[np.isnan(column).tobytes()].append(k)
+    weights = np.empty((len(trains), len(PENALTIES), kernel.shape[1] + 2, len(centre)), np.float32)
+    for columns in coded_alike.values():
+        rows = np.flatnonzero(~np.isnan(targets[:, columns[0]]))
+        cue = (cues[rows] - centre)[:, columns]
         # Regressing what the prior's mean leaves, on features scaled by its spread, applies it.
-        residuals = targets[rows, k] - rate - CUE_SLOPE * cue[rows]
-        linear = [CUE_SPREAD * cue[rows], np.full_like(residuals, RATE_SPREAD)]
-        table = np.column_stack([kernel[rows], *linear, residuals])
+        residuals = targets[rows][:, columns] - rate - CUE_SLOPE * cue
+        constant = np.full(len(rows), RATE_SPREAD, np.float32)
+        table = np.column_stack([kernel[rows], constant, CUE_SPREAD * cue, residuals])
         discount_sequences(table, sequence[rows])
-        columns.append(ridge_weights(table, [t[rows] for t in trains], PENALTIES * repeats[k]))
-    weights = np.stack(columns, axis=-1, dtype=np.float32)
+        penalties = np.outer(repeats[columns], PENALTIES)
+        weights[..., columns] = ridge_weights(table, [each[rows] for each in trains], penalties)
+    weights[:, :, -2:] = weights[:, :, [-1, -2]]
     weights[:, :, -2] = CUE_SLOPE + CUE_SPREAD * weights[:, :, -2]
     weights[:, :, -1] = rate + RATE_SPREAD * weights[:, :, -1] - centre * weights[:, :, -2]
     return weights

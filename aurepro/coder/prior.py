@@ -37,7 +37,7 @@ class Prior:
         network = Network(self.weights, self.visible_bias, self.hidden_bias)
 
         def posterior(ratios: FloatArray) -> FloatArray:
-            return logit(marginals(network, ratios).clip(1e-6, 1 - 1e-6))
+            return logit(marginals(network, ratios, surely_ratios=True).clip(1e-6, 1 - 1e-6))
 
         soft = np.exp(self.temper * (log_odds - posterior(np.ones((1, len(self.columns))))))
         hard = np.where(np.isnan(given), soft, np.where(given == 1, np.inf, 0))

@@ -26,6 +26,11 @@ class Scaler:
         scaled *= self.factor
         return np.tanh(scaled, out=scaled).reshape(len(scaled), self.mean.size)
 
+    def direct(self, features: FloatArray, weights: FloatArray) -> FloatArray:
+        """Weighted sums of the measures and of their signed squares, with no scaling."""
+        level = np.where(np.isnan(features[0]), self.mean[0], features[0])
+        return level @ weights[0] + (level * np.abs(level)) @ weights[1]
+
 
 @dataclass(frozen=True)
 class Regression:
@@ -36,6 +41,8 @@ class Regression:
     gamma: float
     kernel_weights: FloatArray
     linear_weights: FloatArray
+    direct_weights: FloatArray
+    """[0 for a measure itself or 1 for its square, measure, column]: a detector's own share."""
     bias: FloatArray
     """NaN for a column that could not be learned."""
     cuts: FloatArray
@@ -48,6 +55,8 @@ class Regression:
         points = self.scaler(features)
         scores = similarity(points, self.centres, self.gamma) @ self.kernel_weights
         scores += points @ self.linear_weights
+        if self.direct_weights.any():
+            scores += self.scaler.direct(features, self.direct_weights)
         return scores + self.bias
 
     def imply(self, given: Labels, scores: FloatArray) -> Labels:

@@ -40,18 +40,29 @@ def _solve(gram: FloatArray, right: FloatArray, penalties: FloatArray) -> FloatA
 
 
 def ridge_weights(table: FloatArray, subsets: list[BoolArray], penalties: FloatArray) -> FloatArray:
-    """Regress the table's last column on the others. Indexed [subset of rows, penalty, column]."""
-    design, targets = table[:, :-1], table[:, -1]
-    few = len(design) < design.shape[1]
-    gram = design @ design.T if few else table.T @ table
-    weights = np.zeros((len(subsets), len(penalties), design.shape[1]))
+    """Several regressions on the same rows, each with a row of `penalties`.
+
+    The table has the features that they share, then one feature of each one's own, and then their
+    targets. The result is indexed [subset of rows, penalty, shared feature or own, regression].
+    """
+    n_targets, n_penalties = penalties.shape
+    n_shared = table.shape[1] - 2 * n_targets
+    weights = np.zeros((len(subsets), n_penalties, n_shared + 1, n_targets))
+    few, shared = len(table) <= n_shared, table[:, :n_shared]
+    gram = shared @ shared.T if few else table.T @ table
     for solution, used in zip(weights, subsets):
-        if few and used.any():  # the dual problem is the smaller one
-            solution[:] = _solve(gram[np.ix_(used, used)], targets[used], penalties) @ design[used]
-        elif used.any():
-            unused = table[~used]
-            rest = gram - unused.T @ unused
-            solution[:] = _solve(rest[:-1, :-1], rest[:-1, -1], penalties)
+        if not used.any():
+            continue
+        rows = table[used] if few else table[~used]
+        rest = gram[np.ix_(used, used)] if few else gram - rows.T @ rows
+        for k, own in enumerate(range(n_shared, n_shared + n_targets)):
+            features, target = np.r_[:n_shared, own], own + n_targets
+            if few:  # the dual problem is the smaller one
+                system = rest + np.outer(rows[:, own], rows[:, own])
+                solution[..., k] = _solve(system, rows[:, target], penalties[k]) @ rows[:, features]
+            else:
+                system = rest[features][:, features]
+                solution[..., k] = _solve(system, rest[features, target], penalties[k])
     return weights
 
 

@@ -56,6 +56,7 @@ SCHEMA: dict[str, tuple[str, tuple[str, ...] | None]] = {
     "prior.temper": ("prior.temper", IN_HEADER),
     "prior.strength": ("prior.strength", IN_HEADER),
     # Since format 2. A model of still pictures has no entries for time.
+    "model.direct_weights": ("regression.direct_weights", ("two", "measures", "aus")),
     "sensitivity": ("sensitivity", ("aus",)),
     "false_alarm": ("false_alarm", ("aus",)),
     "time.frame_rate": ("timing.frame_rate", IN_HEADER),
@@ -131,6 +132,8 @@ def _upgraded(entries: dict[str, Any]) -> dict[str, Any]:
     if entries["format"] == 1:  # it took each frame alone, and counted AUs by their probabilities
         ones = np.ones(len(entries["aus"]))
         entries |= {"time": False, "sensitivity": ones, "false_alarm": 0 * ones}
+        n_measures = entries["model.scaler.mean"].shape[1]
+        entries["model.direct_weights"] = np.zeros((2, n_measures, len(ones)), np.float32)
     return entries
 
 
@@ -159,6 +162,7 @@ def _checked(model: Model) -> Model:
         "visible": len(prior.columns),
         "hidden": len(prior.hidden_bias),
         "one": 1,
+        "two": 2,
         "spans": len(SPANS),
         "learned": len(learned),
         "chains": len(occurrence_columns(learned)),

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from tests.benchmarks.harness import Row
 
-AREAS = ["lrbn", "mlml", "svm", "commands", "startup", "accuracy"]
+AREAS = ["lrbn", "mlml", "svm", "commands", "startup", "accuracy", "in_time"]
 
 
 def duration(seconds):

@@ -159,6 +159,16 @@ def test_a_handful_of_codes_in_one_nameless_video(n_coded):
     assert mean_metric("kappa", truth, predicted) > 0.5
 
 
+def test_with_few_codes_a_good_detector_is_not_made_worse():
+    rng, frames = np.random.default_rng(0), labs.keys(20, 50, 1)
+    levels = rng.choice(6, (len(frames), 4), p=[0.5, 0.15, 0.15, 0.1, 0.06, 0.04]).astype(float)
+    truth = pd.DataFrame(levels, columns=[f"AU{au}_intensity" for au in (1, 4, 6, 12)])
+    scores = (levels + rng.normal(0, 0.6, levels.shape)).clip(0, 5)
+    frames[truth.columns.str.replace("intensity", "score")] = scores
+    predicted = fit(frames, labs.keep(truth, 0.04, whole_frames=True)).predict(frames)
+    assert mean_metric("icc", truth, predicted) > mean_metric("icc", truth, scores.round()) - 0.01
+
+
 def test_columns_missing_for_some_people():
     frames, truth = labs.video(detector=True)
     frames = frames.join(labs.video()[0].drop(columns=KEY))

@@ -21,12 +21,13 @@ seeds = st.integers(0, 1000)
 @given(st.integers(2, 30), st.integers(1, 12), seeds)
 def test_ridge_equals_scikit_learn_with_few_rows_or_many(n_rows, n_columns, seed):
     rng = np.random.default_rng(seed)
-    table = rng.normal(size=(n_rows, n_columns + 1))
+    table, penalties = rng.normal(size=(n_rows, n_columns + 4)), np.array([[0.1, 3], [1, 9]])
     used = np.r_[True, rng.random(n_rows - 1) < 0.7]
-    weights, nothing = ridge_weights(table, [used, used & False], np.array([0.1, 3]))
-    for penalty, found in zip([0.1, 3], weights):
-        ridge = Ridge(penalty, fit_intercept=False).fit(table[used, :-1], table[used, -1])
-        np.testing.assert_allclose(found, ridge.coef_, atol=1e-8)
+    weights, nothing = ridge_weights(table, [used, used & False], penalties)
+    for k, p in np.ndindex(2, 2):
+        features, target = table[used][:, np.r_[:n_columns, k - 4]], table[used, k - 2]
+        ridge = Ridge(penalties[k, p], fit_intercept=False).fit(features, target)
+        np.testing.assert_allclose(weights[p, :, k], ridge.coef_, atol=1e-8)
     assert not nothing.any()
 
 

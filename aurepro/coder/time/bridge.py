@@ -102,5 +102,11 @@ def learn_bridge(evidence: Evidence, moving: Movement, codes: Labels, first: int
     agreement = np.sum(icc - error, axis=0)
     # A handful of codes cannot outvote the usual choice.
     unusual = np.add.outer(np.arange(len(MEMORIES)), np.arange(len(FOLLOWS))) / (n_tested + 1)
+    spacing = (
+        evidence.lasts.sum()
+        * codes[:, first:].shape[1]
+        / max(np.isfinite(codes[:, first:]).sum(), 1)
+    )
+    unusual[:-1][np.array(MEMORIES[:-1]) < 1.2 * spacing] = np.inf  # it would forget on the way
     m, f = divmod(int(np.argmax(agreement - unusual)), len(FOLLOWS))
     return Bridge(float(FOLLOWS[f]), MEMORIES[m])

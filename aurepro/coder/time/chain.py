@@ -6,6 +6,7 @@ and of `off` over its offsets. This is a conditional random field (Lafferty, McC
 nothing to the one before, so that is how a video starts.
 """
 
+from math import log
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,8 +19,9 @@ from aurepro.runtime.jit import kernel
 # What is expected before any code is seen. Neighbouring frames repeat each other's errors, so a
 # tick's log-odds count for little, and an AU switches every few seconds.
 USUAL_TRUST, TRUST_SPREAD = 0.01, 0.03
-USUAL_LOG_RATE, LOG_RATE_SPREAD = -5.0, 2.0
-OWN_RATE_SPREAD, LEAN_SPREAD, MOVEMENT_SPREAD = 0.5, 0.02, 0.7
+USUAL_TICKS, LOG_RATE_SPREAD = 150, 1.5
+OWN_RATE_SPREAD, LEAN_SPREAD, MOVEMENT_SPREAD = 0.5, 3.0, 0.7
+NATS = 0.05  # learning stops when a step gains less
 
 
 class Posterior(NamedTuple):
@@ -121,9 +123,19 @@ def learn_chain(evidence: Evidence, moving: Movement, codes: Labels, slip: float
     moving = moving._replace(rises=np.ascontiguousarray(moving.rises[..., :n_aus]))
     said, log_stir = code_ratios(codes, slip), np.log(moving.stir)
     lasts, centred = evidence.lasts[:, 0], evidence.lasts * (scores - centre)
+    # Codes that are far apart can show only slow changes, and those are what they can tell of.
+    spacing = float(lasts.sum() * n_aus / max(np.sum(~np.isnan(codes)), 1))
+    ticks = max(USUAL_TICKS, 4 * spacing)
     sizes = [1, 1, n_aus, n_aus, n_spans, n_spans]
     spreads = np.repeat(
-        [TRUST_SPREAD, LOG_RATE_SPREAD, LEAN_SPREAD, OWN_RATE_SPREAD, *[MOVEMENT_SPREAD] * 2], sizes
+        [
+            TRUST_SPREAD,
+            LOG_RATE_SPREAD,
+            LEAN_SPREAD / ticks,
+            OWN_RATE_SPREAD,
+            *[MOVEMENT_SPREAD] * 2,
+        ],
+        sizes,
     )
 
     def chain_at(point: FloatArray) -> Chain:
@@ -131,7 +143,7 @@ def learn_chain(evidence: Evidence, moving: Movement, codes: Labels, slip: float
         parts = np.split((point * spreads).astype(np.float32), np.cumsum(sizes)[:-1])
         trust, log_rate, leans, own_rates, *weights = parts
         trust += USUAL_TRUST
-        return Chain(trust, leans - trust * centre, USUAL_LOG_RATE + log_rate + own_rates, *weights)
+        return Chain(trust, leans - trust * centre, log_rate + own_rates - log(ticks), *weights)
 
     def loss(point: FloatArray) -> tuple[float, FloatArray]:
         chain = chain_at(point)
@@ -151,14 +163,10 @@ def learn_chain(evidence: Evidence, moving: Movement, codes: Labels, slip: float
         return log_weight.sum() + point @ point / 2, np.concatenate(gradient) * spreads + point
 
     start = np.zeros(len(spreads))
-    constant = loss(start)[0]  # taken off, so that the tolerance is in nats
-
-    def shifted(point: FloatArray) -> tuple[float, FloatArray]:
-        value, gradient = loss(point)
-        return value - constant - 100, gradient
-
-    options = {"maxiter": 30, "ftol": 1e-3}
-    found = minimize(
-        shifted, start, jac=True, method="L-BFGS-B", bounds=[(-6, 6)] * len(start), options=options
-    )
-    return chain_at(found.x)
+    bounds = [
+        (-USUAL_TRUST / TRUST_SPREAD, 6),
+        *[(-6, 6)] * (len(start) - 1),
+    ]  # trust is not negative
+    # L-BFGS's tolerance is relative, and the loss is large by an arbitrary constant.
+    options = {"maxiter": 30, "ftol": NATS / max(abs(loss(start)[0]), 1)}
+    return chain_at(minimize(loss, start, jac=True, bounds=bounds, options=options).x)

@@ -8,14 +8,15 @@ from scipy.special import expit, logit
 from aurepro.coder.calibration import f1_cut
 from aurepro.coder.time.bridge import learn_bridge
 from aurepro.coder.time.chain import code_ratios, forward_backward, learn_chain
-from aurepro.coder.time.clock import APART, nearest_codes
+from aurepro.coder.time.clock import nearest_codes
 from aurepro.coder.time.evidence import Evidence, gather_evidence, movement
-from aurepro.coder.time.timing import REACH, Timing
+from aurepro.coder.time.timing import MOST_TRUST, REACH, Timing
 from aurepro.evaluation.metrics import defined_mean, mean_metric
 from aurepro.runtime.arrays import FloatArray, Labels
 
 LEAST_SLIP, NEIGHBOURLY = 0.002, 5  # codes this many ticks apart can show each other's slips
-TRUSTS_ALONE = (0.25, 0.5, 1.0, 4.0)
+ALIKE = 50  # ticks, within which the codes of real video resemble each other
+TRUSTS_ALONE = (0.25, 0.5, 1.0, 4.0, MOST_TRUST)
 F1_GIVEN_UP = 0.01  # at most, for steadier labels
 IMAGINED_CODES = 200
 STRETCHES = 1 + 0.05 * np.arange(7)
@@ -33,11 +34,11 @@ def flows_in_time(scores: FloatArray, clock: FloatArray, codes: Labels) -> bool:
     )
     if defined_mean((scores[1:] * scores[:-1]).ravel()) > 0.5:
         return True
-    # With next to no pairs of codes, a weak likeness is assumed.
+    # With next to no such pairs of codes, a weak likeness is assumed.
     likeness = [np.full(10, 0.3)]
     for column in codes.T:
         coded = ~np.isnan(column)
-        likeness.append((column[coded][1:] * column[coded][:-1])[np.diff(clock[coded]) < APART])
+        likeness.append((column[coded][1:] * column[coded][:-1])[np.diff(clock[coded]) <= ALIKE])
     return bool(np.concatenate(likeness).mean() > max(defined_mean((scores * codes).ravel()), 0.1))
 
 

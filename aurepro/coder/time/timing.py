@@ -13,7 +13,7 @@ from aurepro.coder.time.evidence import Evidence, gather_evidence, movement
 from aurepro.runtime.arrays import FloatArray, Labels
 
 REACH = 400  # ticks. Beyond this a code's say fades, and at twice this the face alone speaks.
-MOST_TRUST = 4  # at this, the labels all but follow each frame's own score
+MOST_TRUST = 20.0  # at this, the labels all but follow each frame's own score
 SUREST = 20  # log-odds
 
 

@@ -22,6 +22,7 @@ from aurepro.features.views import Recipe
 from aurepro.runtime.arrays import FloatArray, IntArray, Labels
 
 MAX_ROWS = 4_000
+NARROW = 200  # features, up to which Newton's method is the faster
 
 
 def baseline_labels(train: Examples, features: FloatArray) -> dict[str, Labels]:
@@ -74,7 +75,10 @@ def logistic_labels(train: Examples, features: FloatArray) -> Labels:
             ridge = Ridge(alpha=x.shape[1]).fit(x, y)
             labels[:, k] = _stretched(ridge.predict(x), y, ridge.predict(new))
         else:
-            logistic = LogisticRegression(C=0.1, class_weight="balanced", tol=1e-3, max_iter=1000)
+            solver = "newton-cholesky" if x.shape[1] <= NARROW else "lbfgs"
+            logistic = LogisticRegression(
+                C=0.1, class_weight="balanced", solver=solver, tol=1e-3, max_iter=1000
+            )
             labels[:, k] = logistic.fit(x, y).predict(new)
     return labels
 

@@ -56,10 +56,11 @@ def _parser() -> argparse.ArgumentParser:
         help="change a notebook parameter; repeatable",
     )
 
+    plan = command("plan", "choose a random, even sample of frames to code, as a blank sheet")
     complete = command("complete", "code the frames that a lab left uncoded, with a verdict")
     apply = command("apply", "code more video with a model that `complete` saved")
     apply("model", type=Path, metavar="MODEL", help="a model.npz")
-    for add in (complete, apply):
+    for add in (plan, complete, apply):
         add(
             "measurements",
             type=Path,
@@ -67,10 +68,23 @@ def _parser() -> argparse.ArgumentParser:
             metavar="MEASUREMENTS",
             help="OpenFace, py-feat or LibreFace files, frame tables, or folders of them",
         )
-        add("--out", type=Path, required=True, metavar="DIR", help="the folder to write to")
         add("--subjects", type=Path, metavar="FILE", help="a table of sequence and subject")
+    for add in (plan, complete):
+        add("--trials", type=Path, metavar="FILE", help="a table of sequence and condition")
+        add("--seed", type=_whole_number(0), default=0, metavar="N", help="default: 0")
+    for add in (complete, apply):
+        add("--out", type=Path, required=True, metavar="DIR", help="the folder to write to")
+    plan("--out", type=Path, required=True, metavar="FILE", help="the CSV file to write")
+    plan(
+        "--frames",
+        type=_whole_number(1),
+        required=True,
+        dest="n_frames",
+        metavar="N",
+        help="how many frames to code in all",
+    )
+    plan("--stretch", type=float, metavar="SECONDS", help="plan stretches, as a --watched table")
     complete("--codes", type=Path, required=True, metavar="FILE", help="the coding sheet")
-    complete("--seed", type=_whole_number(0), default=0, metavar="N", help="default: 0")
     for add in (reproduce, complete, apply):
         add("--jobs", type=_whole_number(1), metavar="N", help="default: one per core")
         add("--scheduler", metavar="ADDRESS", help="send the work to this Dask scheduler")
@@ -107,6 +121,10 @@ def _run(command: str, **options: Any) -> int:
         from aurepro.runtime.lab import lab
 
         lab(**options)
+    elif command == "plan":
+        from aurepro.study.plan import plan
+
+        print(plan(**options), f"Plan: {options['out']}", sep="\n")
     elif command == "apply":
         from aurepro.study.application import apply
 

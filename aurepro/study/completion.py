@@ -6,14 +6,17 @@ from tqdm.auto import tqdm
 
 from aurepro.data.events import find_events
 from aurepro.data.files.opening import TableLike
+from aurepro.data.trials import find_trials, read_trials
 from aurepro.features.table import FeatureTable
 from aurepro.features.views import choose_recipe
 from aurepro.runtime.arrays import check_number
 from aurepro.runtime.parallel import workers
 from aurepro.study.advice import code_next
 from aurepro.study.coding import code_table
-from aurepro.study.inputs import read_study
-from aurepro.study.labels import label_table, summarise
+from aurepro.study.conditions.effects import compare_conditions
+from aurepro.study.conditions.trials import trial_table
+from aurepro.study.inputs import paths_among, read_study
+from aurepro.study.labels import label_table, summarise, usable_frames
 from aurepro.study.results import Study
 from aurepro.study.verdict.assessment import assess
 
@@ -24,6 +27,7 @@ def complete(
     measurements: TableLike | Sequence[TableLike],
     codes: TableLike,
     subjects: TableLike | None = None,
+    trials: TableLike | None = None,
     *,
     seed: int = 0,
     jobs: int | None = None,
@@ -39,6 +43,9 @@ def complete(
         The coding sheet.
     subjects : path or DataFrame, optional
         A table of `sequence` and `subject`, which says who is in which video.
+    trials : path or DataFrame, optional
+        A table of `sequence` and `condition`, with `start` and `end` for trials that are part of
+        a video. It adds `trials` and `effects` to the results.
     seed : int, default=0
         Seeds the folds and the intervals. The same inputs and seed give the same results.
     jobs : int, optional
@@ -61,8 +68,13 @@ def complete(
             progress.update()
             progress.set_description_str(step)
 
+        listed = None if trials is None else read_trials(trials)
+        if listed and subjects is None:
+            subjects = listed.subjects
         joined, reading = read_study(measurements, codes, subjects)
+        reading.paths.extend(paths_among([trials]))
         frames = joined.frames
+        placed = find_trials(listed, frames) if listed else None
         begin("Learning and labelling")
         coding = code_table(FeatureTable(frames, choose_recipe(frames)), joined.codes, int(seed))
         model = coding.model
@@ -71,10 +83,18 @@ def complete(
         labels = label_table(
             frames, model.label_columns(coding.table, coding.given, coding.prediction)
         )
+        effects, notes = None, []
+        if placed:
+            effects, notes = compare_conditions(
+                placed, joined.codes, assessment.blind, usable_frames(frames), joined.chosen
+            )
         return Study(
             labels=labels,
             events=find_events(labels),
             summary=summarise(frames, labels, model),
+            trials=trial_table(labels, model, placed) if placed else None,
+            effects=effects,
+            trial_notes=placed.notes + notes if placed else [],
             code_next=code_next(coding, assessment.slips),
             unmatched=joined.misses,
             assessment=assessment,

@@ -9,6 +9,7 @@ import pandas as pd
 from aurepro.coder.model import Model
 from aurepro.coder.storage import write_model
 from aurepro.runtime.outputs import publishing, write_csv
+from aurepro.study.conditions.trials import earlier_results
 from aurepro.study.inputs import OUTPUTS, Reading, protect_inputs
 from aurepro.study.report.findings import terminal_lines
 from aurepro.study.report.page import render_report
@@ -23,6 +24,10 @@ class Study:
     ----------
     labels, events, summary, verdict, code_next : DataFrame
         The contents of the files of those names.
+    trials, effects : DataFrame or None
+        The same, if trials were given.
+    trial_notes : list of str
+        What did not fit among the trials, and what to code for the effects that have no number.
     unmatched : DataFrame
         The rows of the codes that matched no measured frame.
     assessment : Assessment
@@ -36,6 +41,9 @@ class Study:
     labels: pd.DataFrame
     events: pd.DataFrame
     summary: pd.DataFrame
+    trials: pd.DataFrame | None
+    effects: pd.DataFrame | None
+    trial_notes: list[str]
     code_next: pd.DataFrame
     unmatched: pd.DataFrame
     assessment: Assessment
@@ -55,9 +63,14 @@ class Study:
             Earlier results in it are replaced only once all the new ones are whole.
         """
         out = Path(folder).expanduser()
-        protect_inputs(self.reading.paths, out, OUTPUTS)
-        with publishing(out) as staging:
-            for name in ("labels", "events", "summary", "verdict", "code_next"):
+        tables = ["labels", "events", "summary", "verdict", "code_next"]
+        if self.trials is not None:
+            tables += ["trials", "effects"]
+        stale = earlier_results(out)
+        written = [*OUTPUTS, *stale, *(f"{name}.csv" for name in tables)]
+        protect_inputs(self.reading.paths, out, written)
+        with publishing(out, stale) as staging:
+            for name in tables:
                 write_csv(getattr(self, name), staging / f"{name}.csv")
             (staging / "report.html").write_bytes(render_report(self).encode())
             write_model(self.model, staging / "model.npz")

@@ -146,7 +146,7 @@ def cautions(study: "Study") -> list[str]:
     unlearned = pd.Series(study.model.unlearned, dtype=object)
     for reason, aus in unlearned.groupby(unlearned).groups.items():
         notes.append(f"Left empty where not coded: {', '.join(aus)} ({reason}).")
-    return notes
+    return notes + study.trial_notes
 
 
 def terminal_lines(study: "Study") -> list[str]:

@@ -1,10 +1,11 @@
 """`apply`: label any number of files with a saved model, a few whole subjects at a time."""
 
-import shutil
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from tempfile import TemporaryFile
+from typing import IO, Any
 
 import numpy as np
 import pandas as pd
@@ -17,16 +18,22 @@ from aurepro.coder.model import Model
 from aurepro.coder.storage import read_model
 from aurepro.data.codes import read_subjects
 from aurepro.data.detectors import MeasurementFile, combine, read_file, sequences_in
+from aurepro.data.detectors.folders import first_notes, no_usable_file
+from aurepro.data.events import find_events
+from aurepro.data.files.opening import refuse_too_long
 from aurepro.data.frames import KEY
 from aurepro.data.join import name_subjects
+from aurepro.data.trials import TrialList, place_trials, read_trials, trial_notes
 from aurepro.runtime.errors import InputError
-from aurepro.runtime.outputs import csv_header, csv_rows, publishing, staged, write_csv
+from aurepro.runtime.outputs import csv_header, csv_rows, publishing, write_csv
 from aurepro.runtime.parallel import parallel_map, workers
 from aurepro.runtime.words import count, listing
-from aurepro.study.inputs import ASSESSMENT, LABELS, find_measurements, paths_among, protect_inputs
+from aurepro.study.conditions.trials import earlier_results, trial_table
+from aurepro.study.inputs import ASSESSMENT, find_measurements, paths_among, protect_inputs
 from aurepro.study.labels import label_table, summarise
 
 BATCH_BYTES = 2**24
+VIDEO = KEY[:2]
 
 
 @dataclass(frozen=True)
@@ -38,12 +45,40 @@ class FileBatch:
 
 
 @dataclass(frozen=True)
-class Labelled:
-    """A batch's part of the outputs: each file's lines of labels.csv, and rows of summary.csv."""
+class Lines:
+    """Parts of a CSV file, by a key that gives their order."""
 
     header: bytes
-    lines: dict[int, bytes]
+    parts: dict[Any, bytes]
+
+
+@dataclass(frozen=True)
+class Labelled:
+    """A batch's part of the results: lines of the long ones by file name, rows of the short."""
+
+    lines: dict[str, Lines]
     summary: pd.DataFrame
+    notes: list[str]
+
+
+class Spool:
+    """A CSV file whose parts come in any order, and wait on the disk."""
+
+    def __init__(self, scratch: IO[bytes]) -> None:
+        self.scratch, self.header = scratch, b""
+        self.places: dict[Any, tuple[int, int]] = {}
+
+    def add(self, lines: Lines) -> None:
+        self.header = lines.header
+        for key, part in lines.parts.items():
+            self.places[key] = self.scratch.tell(), self.scratch.write(part)
+
+    def write(self, target: Path) -> None:
+        with target.open("wb") as file:
+            file.write(self.header)
+            for _, (start, size) in sorted(self.places.items()):
+                self.scratch.seek(start)
+                file.write(self.scratch.read(size))
 
 
 def apply(
@@ -51,19 +86,32 @@ def apply(
     measurements: list[Path],
     out: Path,
     subjects: Path | None = None,
+    trials: Path | None = None,
+    *,
+    fps: float | None = None,
+    face: str | None = None,
     jobs: int | None = None,
     scheduler: str | None = None,
 ) -> str:
     """Write the labels of more files into `out`, and say in a few lines what was done."""
-    fitted, others = read_model(model), paths_among([model, subjects])
+    fitted, others = read_model(model), paths_among([model, subjects, trials])
     files, skipped = find_measurements(measurements, others)
-    protect_inputs(others + [file.path for file in files], out, LABELS)
-    table = read_subjects(subjects) if subjects else None
-    summaries = []
+    files = [replace(file, fps=fps, face=face) for file in files]
+    listed = read_trials(trials) if trials else None
+    table = listed.subjects if listed else None
+    if subjects:
+        table = read_subjects(subjects)
+    long_results, stale = ["labels.csv", "events.csv"], earlier_results(out)
+    if listed:
+        long_results.append("trials.csv")
+    protect_inputs(
+        others + [file.path for file in files], out, [*long_results, *stale, "summary.csv"]
+    )
+    summaries, notes = [], []
     with (
         workers(jobs, scheduler),
-        publishing(out) as staging,
-        staged(staging) as parts,
+        publishing(out, stale) as staging,
+        TemporaryFile(dir=staging) as scratch,
         tqdm(desc="Coding", total=len(files), unit="file", leave=False, disable=None) as progress,
     ):
         if any((out / name).exists() for name in ASSESSMENT):
@@ -71,41 +119,62 @@ def apply(
                 f"{out} holds the results of `aurepro complete`. New labels would replace those "
                 "that its report describes, with the given codes in them. Choose another --out."
             )
-        # Subjects come in their own order, and labels.csv keeps the order of the files.
-        for labelled in _label_files(fitted, files, table):
-            for place, lines in labelled.lines.items():
-                (parts / str(place)).write_bytes(lines)
+        spools = {name: Spool(scratch) for name in long_results}
+        for labelled in _label_batches(fitted, listed, _batches(files, table)):
+            for name, lines in labelled.lines.items():
+                spools[name].add(lines)
             summaries.append(labelled.summary)
-            progress.update(len(labelled.lines))
-        _concatenate(labelled.header, parts, len(files), staging / "labels.csv")
-        summary = pd.concat(summaries).sort_values(KEY[:2])
+            notes += labelled.notes
+            progress.update(len(labelled.lines["labels.csv"].parts))
+        summary = pd.concat(summaries).sort_values(VIDEO)
+        if not summary["usable_frames"].any():
+            raise no_usable_file(len(files), notes)
+        notes = first_notes(notes) + (trial_notes(listed, summary) if listed else [])
+        for name, spool in spools.items():
+            spool.write(staging / name)
         write_csv(summary, staging / "summary.csv")
-    return "\n".join(_account(summary, skipped))
+    return "\n".join(_account(summary, skipped) + notes)
 
 
-def _label_files(
-    model: Model, files: list[MeasurementFile], subjects: pd.DataFrame | None
+def _label_batches(
+    model: Model, trials: TrialList | None, batches: list[FileBatch]
 ) -> Iterator[Labelled]:
     """Label as many batches at once as there are workers."""
-    batches, width = _batches(files, subjects), effective_n_jobs(None)
+    width = effective_n_jobs(None)
     for start in range(0, len(batches), width):
         wave = batches[start : start + width]
         # A lone batch leaves the workers to its files and its subjects.
-        yield from (map if len(wave) == 1 else parallel_map)(partial(_label, model), wave)
+        yield from (map if len(wave) == 1 else parallel_map)(partial(_label, model, trials), wave)
 
 
-def _label(model: Model, batch: FileBatch) -> Labelled:
+def _label(model: Model, trials: TrialList | None, batch: FileBatch) -> Labelled:
     files = list(batch.files.values())
-    tables = [part.frames for part in parallel_map(read_file, files)]
-    lengths = [len(table) for table in tables]
-    frames = name_subjects(combine(files, tables), batch.subjects)
-    del tables
+    refuse_too_long([file.source for file in files])
+    parts = parallel_map(read_file, files)
+    ends = np.cumsum([len(part.frames) for part in parts])
+    notes = [note for part in parts for note in part.notes]
+    frames = name_subjects(combine(files, [part.frames for part in parts]), batch.subjects)
+    del parts
     try:
         labels = label_table(frames, model.label(model.features_of(frames)))
     except InputError as error:
         raise InputError(f"{files[0].path}: {error}") from None
-    lines = dict(zip(batch.files, csv_rows(labels, np.cumsum(lengths))))
-    return Labelled(csv_header(labels), lines, summarise(frames, labels, model))
+    # labels.csv keeps the order of the files, and the other results go by subject and sequence.
+    lines = {
+        "labels.csv": Lines(csv_header(labels), dict(zip(batch.files, csv_rows(labels, ends)))),
+        "events.csv": _by_video(find_events(labels)),
+    }
+    if trials:
+        placed = place_trials(trials, frames)
+        lines["trials.csv"] = _by_video(trial_table(labels, model, placed))
+        notes += placed.notes
+    return Labelled(lines, summarise(frames, labels, model), notes)
+
+
+def _by_video(table: pd.DataFrame) -> Lines:
+    """The lines of a table that is sorted by subject and sequence."""
+    sizes = table.groupby(VIDEO, sort=False).size()
+    return Lines(csv_header(table), dict(zip(sizes.index, csv_rows(table, sizes.cumsum()))))
 
 
 def _batches(files: list[MeasurementFile], subjects: pd.DataFrame | None) -> list[FileBatch]:
@@ -113,30 +182,21 @@ def _batches(files: list[MeasurementFile], subjects: pd.DataFrame | None) -> lis
     sizes = np.array([file.path.stat().st_size for file in files])
     if len(files) == 1 or sizes.sum() <= BATCH_BYTES:
         return [FileBatch(dict(enumerate(files)), subjects)]
-    held = pd.concat(
-        [pd.DataFrame(each, columns=KEY[:2]) for each in parallel_map(sequences_in, files)],
-        keys=range(len(files)),
-    )
-    places = held.index.get_level_values(0).to_numpy()
-    held = name_subjects(held.reset_index(drop=True).assign(frame=0), subjects)
+    videos = parallel_map(sequences_in, files)
+    places = np.repeat(np.arange(len(files)), [len(each) for each in videos])
+    held = pd.DataFrame([video for each in videos for video in each], columns=VIDEO)
+    held = name_subjects(held.assign(frame=0), subjects)
     owners = ("subject " + held["subject"]).where(held["subject"] != "", "in " + held["sequence"])
-    holds = coo_array((np.ones(len(held)), (places, pd.factorize(owners)[0]))).tocsr()
-    _, group = connected_components(holds @ holds.T, directed=False)
+    # In a graph of files and people, each file is linked to the people in it.
+    people, size = len(files) + pd.factorize(owners)[0], len(files) + len(held)
+    links = coo_array((np.ones(len(held)), (places, people)), shape=(size, size))
+    group = connected_components(links, directed=False)[1][: len(files)]
     group_sizes = np.bincount(group, sizes)
     batch = ((group_sizes.cumsum() - group_sizes) // BATCH_BYTES)[group]
     return [
         FileBatch({place: files[place] for place in np.flatnonzero(batch == number).tolist()}, rows)
         for number, rows in held.groupby(batch[places])
     ]
-
-
-def _concatenate(header: bytes, parts: Path, n_parts: int, target: Path) -> None:
-    with target.open("wb") as file:
-        file.write(header)
-        for path in (parts / str(place) for place in range(n_parts)):
-            with path.open("rb") as part:
-                shutil.copyfileobj(part, file)
-            path.unlink()
 
 
 def _account(summary: pd.DataFrame, skipped: list[Path]) -> list[str]:

@@ -73,7 +73,7 @@ def test_apply_repeats_complete_on_videos_without_codes_in_any_batches(
 ):
     monkeypatch.setattr(application, "BATCH_BYTES", batch_bytes)
     assert main(study.apply(results / "model.npz", tmp_path)) == 0
-    assert set(contents(tmp_path)) == {"labels.csv", "summary.csv"}
+    assert set(contents(tmp_path)) == {"labels.csv", "events.csv", "summary.csv"}
     applied, completed = (read_output(folder / "labels.csv") for folder in (tmp_path, results))
     uncoded = ~completed["sequence"].isin(pd.read_csv(study.codes)["sequence"])
     assert uncoded.any()

@@ -23,7 +23,14 @@ from aurepro.data.detectors.openface import OpenFace, OpenFace3
 from aurepro.data.detectors.pyfeat import PyFeat
 from aurepro.data.files.checking import CheckedTable, NoRows, read_table
 from aurepro.data.files.frame_table import codes_in, layout_in, neutral_in
-from aurepro.data.files.opening import FrameSource, NoHeader, Source, TableLike, open_source
+from aurepro.data.files.opening import (
+    FrameSource,
+    NoHeader,
+    Source,
+    TableLike,
+    find_header,
+    refuse_too_long,
+)
 from aurepro.data.files.times import settle_time, times_in
 from aurepro.data.frames import KEY, MAX_COLUMNS, TIME
 from aurepro.runtime.arrays import BoolArray
@@ -94,7 +101,7 @@ def open_file(measurements: TableLike) -> MeasurementFile:
     """Tell a file's kind and its measurement columns by its header."""
     if isinstance(measurements, str | PathLike) and MEDIA_ENDING.search(str(measurements)):
         raise InputError(f"{measurements} holds no measurements: {RUN_A_DETECTOR}")
-    source = open_source(measurements, DATAFRAME_NAME, HEADER_NAMES)
+    source = find_header(measurements, DATAFRAME_NAME, HEADER_NAMES)
     adapter, names = recognise(source.header)
     points = layout_in(source, names)
     columns = adapter.measurement_columns(source, names, points)
@@ -144,6 +151,7 @@ def read_file(file: MeasurementFile) -> FileContents:
 def sequences_in(file: MeasurementFile) -> list[tuple[str, str]]:
     """The subjects and sequences that a file holds, without reading its measurements."""
     if {*KEY[:2], *file.adapter.id_columns} & set(file.names):
+        refuse_too_long([file.source])
         with suppress(NoRows):
             keys = _keys(file, file.adapter.read(file.source, file.names, ()))
             return list(pd.DataFrame(keys)[KEY[:2]].drop_duplicates().itertuples(False, None))

@@ -198,13 +198,18 @@ def open_source(table: TableLike, name: str = "The table", known: str = "") -> S
     A file's header is the row near the top with most names of keys, codes and landmarks. `known`
     is a regular expression for more such names, in lower case with underscores between words.
     """
+    source = find_header(table, name, known)
+    refuse_too_long([source])
+    return source
+
+
+def find_header(table: TableLike, name: str, known: str) -> Source:
+    """`open_source` for a caller that holds many files against the limit together."""
     if not isinstance(table, str | PathLike):
         return FrameSource(table, name)
     path = Path(table)
     with reading(path):
-        source = _open_worksheet(path, known) if is_workbook(path) else _open_text(path, known)
-    refuse_too_long([source])
-    return source
+        return _open_worksheet(path, known) if is_workbook(path) else _open_text(path, known)
 
 
 def open_headless(path: Path, delimiter: str = "\t") -> FileSource:

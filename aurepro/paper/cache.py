@@ -6,6 +6,7 @@ import os
 import pickle
 import shutil
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from functools import wraps
 from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
@@ -15,7 +16,9 @@ import numpy as np
 import pandas as pd
 from filelock import FileLock
 
-from aurepro.paper.fingerprints import PAPERS, can_reach, code_digest, digest, versions
+from aurepro.paper.fingerprints import PAPERS, STUDIES, can_reach, code_digest, digest, versions
+from aurepro.paper.parameters import project_folder
+from aurepro.runtime.parallel import in_processes
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -63,9 +66,9 @@ def _key(paper: str, arguments: dict[str, Any]) -> str | None:
 def shared(function: Callable[P, R]) -> Callable[P, R]:
     """Keep the results of one of a paper's pure functions on disk, until code or libraries change.
 
-    The folder is `AUREPRO_CACHE`, which `aurepro reproduce` sets, or else `.cache/aurepro`. A
-    notebook that needs what another is computing waits for it. A call that involves a user's own
-    code, such as their estimator, is always computed afresh.
+    The folder is `AUREPRO_CACHE`, which `aurepro reproduce` sets, or else the project's
+    `.cache/aurepro`. A notebook that needs what another is computing waits for it. A call that
+    involves a user's own code, such as their estimator, is always computed afresh.
     """
     paper = function.__module__.removeprefix("aurepro.paper.").partition(".")[0]
     if not function.__module__.startswith("aurepro.paper.") or paper not in PAPERS:
@@ -82,15 +85,22 @@ def shared(function: Callable[P, R]) -> Callable[P, R]:
         if key is None:
             return compute()
         entry = _folder(paper) / digest([function.__module__, function.__name__, key])
-        with FileLock(entry.with_suffix(".lock")):
+        # Folds spend half their time in Python, where threads take turns. A call that may be kept
+        # involves no code that could have been edited, so other processes give the same result.
+        with FileLock(entry.with_suffix(".lock")), current_processes():
             return joblib.Memory(entry, verbose=0).cache(compute)()
 
     return cached
 
 
+def current_processes() -> AbstractContextManager[Any]:
+    """`in_processes`, whose workers are replaced when the papers' code is edited."""
+    return in_processes(code_digest(STUDIES))
+
+
 def _folder(paper: str) -> Path:
     """Where today's code keeps a paper's results. Those of earlier code are deleted."""
-    root = Path(os.environ.get("AUREPRO_CACHE", ".cache/aurepro"))
+    root = Path(os.environ.get("AUREPRO_CACHE") or project_folder() / ".cache" / "aurepro")
     folder = root / f"aurepro.paper.{paper}" / digest([CODE_AT_IMPORT[paper], repr(versions())])
     folder.mkdir(parents=True, exist_ok=True)
     for outdated in set(folder.parent.iterdir()) - {folder}:

@@ -51,7 +51,9 @@ def can_reach(paper: str, module: str) -> bool:
     package, *inside = module.split(".")
     if inside[:1] == ["paper"]:
         inside = inside[1:]
-    elsewhere = BEYOND_THE_PAPERS | (set(PAPERS) - set(papers_of(paper)))
+    elsewhere = set(BEYOND_THE_PAPERS)
+    if paper != STUDIES:
+        elsewhere |= {"comparison", *PAPERS} - {paper}
     return package == "aurepro" and elsewhere.isdisjoint(inside[:1])
 
 
@@ -66,13 +68,14 @@ def code_digest(paper: str) -> str:
     return digest(module + sources[module].read_text(encoding="utf-8") for module in reached)
 
 
-def imported_own_code() -> bool:
-    """Whether this process has imported a module of the user's own, whose edits no digest sees."""
+def own_modules() -> list[str]:
+    """The modules of the user's own that this process has imported, whose edits no digest sees."""
     known = {"aurepro", "sitecustomize", *sys.stdlib_module_names}
+    names = []
     for name, module in list(sys.modules.items()):
         if name.startswith("_") or name.partition(".")[0] in known:
             continue
         file = getattr(module, "__file__", None)
         if file and {"site-packages", "dist-packages"}.isdisjoint(Path(file).parts):
-            return True
-    return False
+            names.append(name)
+    return names

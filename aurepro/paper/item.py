@@ -1,21 +1,20 @@
-"""One table or figure of a paper: the one way in which a notebook loads, reports and saves."""
+"""One table, figure or study: the one way in which a notebook loads, reports and saves."""
 
-import json
-import os
 from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from aurepro.data.databases import database_files, load_database
+from aurepro.data.databases import DATABASES, database_files, load_database
 from aurepro.data.databases.tables import load_table
 from aurepro.data.frames import tracked
 from aurepro.evaluation import Estimate
-from aurepro.paper import formats, scorecard
-from aurepro.paper.fingerprints import STUDIES, imported_own_code
-from aurepro.runtime.errors import InputError
+from aurepro.paper import claims, formats, jupyter, scorecard
+from aurepro.paper.claims import Claim
+from aurepro.paper.fingerprints import STUDIES, own_modules
+from aurepro.paper.parameters import as_path, check_parameters, data_folder
+from aurepro.paper.saving import ItemFiles
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -32,21 +31,19 @@ def item_label(name: str) -> str:
     return f"{paper.upper()} {kind.capitalize()} {numeral}"
 
 
-def _show(markdown: str | None = None, png: bytes | None = None) -> None:
-    from IPython.display import Image, Markdown, display
-
-    display(Markdown(markdown) if png is None else Image(png))
-
-
 class Item:
     """Collects a notebook's numbers, shows its results, and writes them under `out` if given.
+
+    In a notebook it also turns on a worker per core, and progress bars.
 
     Parameters
     ----------
     name : str
-        The item, such as `lrbn/table_2`. It decides which printed numbers stand beside ours.
+        An item such as `lrbn/table_2`, whose printed numbers stand beside ours, or a study such as
+        `studies/flat_curve`, which adds nothing to the scorecard.
     data : path or "simulated"
-        A folder of databases. Simulated results are stamped, and never compared with the paper's.
+        A folder of databases, from the notebook's folder or the project's. Simulated results are
+        stamped, and never compared with the paper's.
     out : path or None
         A folder to write tables and figures to. None only shows them.
     seed : int
@@ -55,32 +52,46 @@ class Item:
 
     def __init__(self, name: str, data: str | Path, out: str | Path | None, seed: int = 0) -> None:
         from aurepro.plots.theme import use_theme
-        from aurepro.runtime.parallel import workers
 
-        if out is not None and (Path(out) / "provenance.json").exists():
-            raise InputError(f"{out} is kept by `aurepro reproduce`. Set `out` to another folder.")
-        self.name, self.data, self.out, self.seed = name, data, out, seed
-        self.simulated = data == "simulated"
-        self._databases: set[str] = set()
+        jupyter.begin()
+        self.check(seed=seed)
+        self.name, self.seed, self.folder = name, seed, data_folder(data)
+        self.simulated, self.is_study = self.folder is None, name.startswith(f"{STUDIES}/")
+        self.out = None if out is None else as_path("out", out, "None").resolve()
+        self._files = None if self.out is None else ItemFiles(name, self.out, self.simulated)
+        self._found: dict[str, bool] = {}
         self._rows: dict[tuple[str, ...], tuple[float, ...]] = {}
-        self._verdict: dict[str, str] = {}
-        self._cluster = ExitStack()
-        if scheduler := os.environ.get("AUREPRO_SCHEDULER"):
-            self._cluster.enter_context(workers(scheduler=scheduler))
+        self._verdict: dict[str, Claim | str] = {}
+        self._shown: dict[str, str] = {}
+        self._no_data = False
         use_theme()
+
+    def check(self, **parameters: Any) -> None:
+        """Refuse, by its name, a parameter that cannot work. The rules are in `parameters.py`."""
+        check_parameters(parameters)
 
     def load(self, database: str, *, landmarks: bool = False) -> pd.DataFrame | None:
         """A database's frame table; None if it is absent, or lacks landmarks that are needed."""
-        self._databases.add(database)
-        if not self.simulated and not database_files(database, self.data):
-            return None
-        frames = load_database(database, self.data)
-        return None if landmarks and not tracked(frames).any() else frames
+        frames = None
+        if self.folder is None:
+            frames = load_database(database, "simulated")
+        elif files := database_files(database, self.folder):
+            frames = jupyter.read_once(database, self.folder, files)
+        if landmarks and frames is not None and not tracked(frames).any():
+            frames = None
+        return self._loaded(database, frames)
 
     def load_table(self, name: str) -> pd.DataFrame | None:
         """Another frame table of the data folder, such as `pain-scores`; None if it is absent."""
-        self._databases.add(name.lower())
-        return None if self.simulated else load_table(name, Path(self.data).expanduser())
+        if name in DATABASES:
+            return self.load(name)
+        return self._loaded(name.lower(), load_table(name, self.folder) if self.folder else None)
+
+    def _loaded(self, name: str, frames: pd.DataFrame | None) -> pd.DataFrame | None:
+        if frames is None and self._files:
+            self._files.check_absent(name)
+        self._found[name] = frames is not None
+        return frames
 
     def printed(self, name: str) -> pd.DataFrame:
         """The numbers printed in an item, such as `lrbn/table_2`; none on simulated data.
@@ -153,87 +164,142 @@ class Item:
         from aurepro.plots.table import draw_table
 
         text, n_labels = formats.flatten(table)
-        title = self._title(extra)
-        notes = [note] if note else []
-        if self.simulated:
-            notes.insert(0, f"{formats.STAMP}.")
-        markdown = formats.as_markdown(text, title, notes)
-        self._save(extra, "csv", formats.as_csv(text, self.simulated).encode())
-        self._save(extra, "md", markdown.encode())
-        self._save(extra, "tex", formats.as_latex(text, n_labels, title, notes).encode())
-        _show(markdown)
+        title, notes = self._title(extra), [note] if note else []
+        markdown = formats.as_markdown(text, n_labels, title, note, self.simulated)
+        if self._files:
+            if not extra and not self.is_study:
+                self._files.check_measured(self._measured())
+            stamp = [f"{formats.STAMP}."] if self.simulated else []
+            contents = {
+                "csv": formats.as_csv(text, self.simulated).encode(),
+                "md": markdown.encode(),
+                "tex": formats.as_latex(text, n_labels, title, stamp + notes).encode(),
+            }
+            if figure is None:
+                drawn = draw_table(text, n_labels)
+                formats.caption(drawn, title, note, self.simulated)
+                contents |= formats.as_pictures(drawn, ["png"])
+            self._save(extra, "table", contents)
+        jupyter.show(formats.for_reading(markdown))
         if figure is not None:
             self.figure(figure, extra, note)
-        elif self.out is not None:
-            drawn = draw_table(text, n_labels)
-            formats.caption(drawn, title, note, self.simulated)
-            self._save(extra, "png", formats.as_picture(drawn, "png"))
 
     def figure(self, figure: "Figure", extra: str = "", note: str = "") -> None:
         """Show a figure and save it as PNG and PDF. `extra` names any but the item's main one."""
         import matplotlib.pyplot as plt
 
-        formats.caption(figure, self._title(extra), note, self.simulated)
-        png = formats.as_picture(figure, "png")
-        self._save(extra, "png", png)
-        if self.out is not None:
-            self._save(extra, "pdf", formats.as_picture(figure, "pdf"))
         plt.close(figure)
-        _show(png=png)
+        formats.caption(figure, self._title(extra), note, self.simulated)
+        pictures = formats.as_pictures(figure, ["png", "pdf"] if self._files else ["png"])
+        self._save(extra, "figure", pictures)
+        jupyter.show(png=pictures["png"])
 
-    def no_data(self, needed: str) -> None:
-        """Stand in for a figure whose database is absent."""
+    def no_data(self, needed: str, table: pd.DataFrame | None = None) -> None:
+        """Say what is absent, and skip the cells up to `finish`. End a cell with this call.
+
+        Parameters
+        ----------
+        needed : str
+            The end of the sentence "This needs".
+        table : DataFrame or None
+            What can be shown all the same, such as the printed numbers.
+        """
         from matplotlib.figure import Figure
 
-        figure = Figure((5, 0.8))
-        figure.text(0, 0.5, f"No data: this needs {needed}.", size=12, va="center")
-        self.figure(figure)
-        self.finding(f"No data: this needs {needed}.")
-
-    def claim(self, claim: str, gain: Estimate) -> None:
-        """Judge one of the paper's claims by a paired gain that is positive where it holds."""
-        if gain.low > 0:
-            outcome = "Held"
-        elif gain.high < 0:
-            outcome = "Contradicted"
+        if self._files:
+            self._files.check_empty()
+        self._no_data = True
+        self.finding(sentence := f"No data: this needs {needed}.")
+        if table is None:
+            figure = Figure((5, 0.8))
+            figure.text(0, 0.5, sentence, size=12, va="center")
+            self.figure(figure)
         else:
-            outcome = "Not shown"
-        numbers = f"{gain.value:+.3f}, 95% interval {gain.low:+.3f} to {gain.high:+.3f}"
-        self._verdict[claim] = f"**{outcome}:** {claim} ({numbers})."
+            self.table(table, note=sentence)
+        if not jupyter.skip_to_finish():  # a script has no cells to skip
+            self.finish()
+            raise SystemExit
 
-    def finding(self, sentence: str) -> None:
-        """Add a computed sentence to the verdict."""
-        self._verdict[sentence] = sentence
+    def claim(
+        self,
+        sentence: str,
+        gain: Estimate,
+        topic: str = "",
+        at: str = "",
+        *,
+        less_is_better: bool = False,
+        points: bool = False,
+        remark: str = "",
+    ) -> None:
+        """Judge a claim by the interval of a paired difference.
+
+        Parameters
+        ----------
+        sentence : str
+            What is claimed, with no result in it: `--sweep` counts by this sentence.
+        gain : Estimate
+            The favoured method's score less the other's.
+        topic, at : str
+            The claim's row in the gallery's first table, and this test's name in that row.
+        less_is_better : bool
+            Whether the score is an error, so that the claim holds below 0.
+        points : bool
+            Give the difference in percentage points. MLML's items always do, like their tables.
+        remark : str
+            More evidence, in words.
+        """
+        evidence = [claims.in_words(gain, points or self.name.startswith("mlml/"))]
+        if less_is_better:
+            evidence.append("less is better")
+        if remark:
+            evidence.append(remark)
+        outcome = claims.outcome(gain, less_is_better)
+        self.finding(Claim(sentence, outcome, "; ".join(evidence), topic or sentence, at))
+
+    def finding(self, finding: str | Claim) -> None:
+        """Add a computed sentence to the verdict, or a claim that is judged by another test."""
+        self._verdict[finding.sentence if isinstance(finding, Claim) else finding] = finding
 
     def finish(self) -> None:
         """Show the verdict, and hand it with the scorecard's rows to `aurepro reproduce`."""
-        self._cluster.close()
+        jupyter.stop_skipping()
         compared = self._compared()
         rows = compared.loc[compared["in_paper"], scorecard.COLUMNS]
-        counts = rows["status"].value_counts()
-        tally = ", ".join(f"{count} *{status}*" for status, count in sorted(counts.items()))
-        verdict = list(self._verdict.values())
-        if self.simulated:
+        verdict = [str(each) for each in self._verdict.values()]
+        if self.simulated and not self._no_data:
             verdict = ["Simulated data: no verdict on the paper."]
-        elif tally:
-            verdict.append(f"Against the printed numbers: {tally}.")
-        elif not verdict:
+        elif len(rows):
+            verdict.append(claims.tally(rows))
+        elif not verdict and not self.is_study:
             verdict = ["An illustration: no number to compare."]
-        _show("\n".join(f"- {line}" for line in verdict))
-        summary = {
-            "verdict": verdict,
-            "databases": sorted(self._databases),
-            "own_code": imported_own_code(),
-            "rows": rows.to_csv(index=False, header=False, float_format="%.6g").splitlines(),
-        }
-        self._save("", "json", json.dumps(summary).encode())
+        jupyter.show("\n".join(f"- {line}" for line in verdict))
+        if self._files:
+            summary = {
+                "verdict": verdict,
+                "claims": [each for each in self._verdict.values() if isinstance(each, Claim)],
+                "own_code": bool(own_modules()),
+                "rows": rows.to_csv(index=False, header=False, float_format="%.6g").splitlines(),
+            }
+            self._files.write("", {}, self._record() | summary)
 
     def _title(self, extra: str) -> str:
         return item_label(self.name) + (f": {extra.replace('_', ' ')}" if extra else "")
 
-    def _save(self, extra: str, suffix: str, content: bytes) -> None:
-        if self.out is not None:
-            stem = f"{self.name}_{extra}" if extra else self.name
-            path = Path(self.out) / f"{stem}.{suffix}"
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_bytes(content)
+    def _measured(self) -> list[str]:
+        return sorted({database for database, *_ in self._rows})
+
+    def _record(self) -> dict[str, Any]:
+        """What the saved files were made from, and the order in which they were shown."""
+        return {
+            "simulated": self.simulated,
+            "databases": sorted(self._found),
+            "found": sorted(name for name, found in self._found.items() if found),
+            "measured": self._measured(),
+            "no_data": self._no_data,
+            "shown": self._shown,
+        }
+
+    def _save(self, extra: str, kind: str, contents: dict[str, bytes]) -> None:
+        self._shown[extra] = kind
+        if self._files:
+            self._files.write(extra, contents, self._record())

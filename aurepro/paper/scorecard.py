@@ -66,9 +66,10 @@ def _display_name(column: str, value: str) -> str:
 
 
 def _ranks(values: pd.Series) -> np.ndarray:
-    """AUs by number and shares by size; anything else in the order of first appearance."""
+    """The mean and its spread, then AUs by number; shares by size; the rest as they come."""
     if values.name in ("au", "setting"):
-        return pd.to_numeric(values.str.removeprefix("AU"), errors="coerce").fillna(np.inf)
+        numbers = pd.to_numeric(values.str.removeprefix("AU"), errors="coerce")
+        return numbers.fillna(-1).mask(values == "mean", -2)
     return pd.factorize(values)[0]
 
 

@@ -23,9 +23,8 @@ import numpy as np
 from sklearn.base import BaseEstimator
 
 class Mine(BaseEstimator):
-    def fit(self, X, Y):
-        self.scores_ = np.full(Y.shape, {})
-        return self
+    def scores_by_mask(self, X, masks):
+        return np.full(masks.shape, {})
 """
 
 

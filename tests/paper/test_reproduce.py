@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -12,8 +13,11 @@ import pandas as pd
 import psutil
 import pytest
 
+from aurepro import InputError
 from aurepro.cli import main
-from aurepro.paper.runner import reproduce
+from aurepro.paper.runner import catalog, reproduce
+from aurepro.paper.runner.sweep import plan_sweep
+from aurepro.runtime.locations import NOTEBOOKS
 
 COUNT = """
 import pandas as pd
@@ -24,6 +28,12 @@ item.record(pd.DataFrame([dict(metric="count", au="AU1", value=count)]), "semain
 item.table(pd.DataFrame([count], columns=["AU1"]))
 item.finish()
 """
+CLAIM = COUNT.replace(
+    "item.finish()",
+    """from aurepro.evaluation import Estimate
+item.claim("It is above 2", Estimate(count - 2, count - 2.5, count - 1.5), "Many", "here")
+item.finish()""",
+)
 
 
 def write_notebook(name, code=COUNT):
@@ -103,6 +113,91 @@ def test_an_edit_to_ones_own_module_changes_the_next_result(project, run):
 
 
 @pytest.mark.slow
+def test_a_notebook_sees_nothing_of_the_one_before_it_in_the_same_kernel(project, run):
+    meddle = """
+import os, matplotlib
+from aurepro.evaluation.names import METHOD_NAMES
+assert "left" not in globals() and "mine" not in METHOD_NAMES and os.path.isdir("data")
+assert matplotlib.rcParams["lines.marker"] != "x"
+factor = os.getpid() % 1000
+"""
+    leave = "left = METHOD_NAMES['mine'] = matplotlib.rcParams['lines.marker'] = 'x'; os.chdir('/')"
+    for name in ("lrbn/table_1", "mlml/table_1"):
+        write_notebook(name, f"{meddle}{COUNT}{leave}")
+    assert "2 built" in run("--jobs", "1", "--out", "run{1}")
+    tables = (project / "run{1}").glob("*/table_1.csv")
+    first, second = (pd.read_csv(path)["AU1"].item() for path in tables)
+    assert first == second
+
+
+@pytest.mark.slow
+def test_a_study_has_its_own_section_and_follows_the_table_that_it_loads(project, run):
+    write_notebook("lrbn/table_1", CLAIM)
+    write_notebook("studies/mine", CLAIM.replace('load("semaine")', 'load_table("pain-scores")'))
+    scores = project / "data" / "pain-scores.csv"
+    scores.write_text("subject,sequence,frame,AU1\na,b,1,1\n")
+    assert "2 built" in run("--jobs", "1")
+    scores.write_text("subject,sequence,frame,AU1\na,b,1,0\n")
+    assert "1 built, 0 up to date" in run("--only", "studies")
+    assert "0 built, 2 up to date" in run()
+    assert set(pd.read_csv("figures/real/scorecard.csv")["paper"]) == {"lrbn"}
+    gallery = (project / "figures/real/README.md").read_text(encoding="utf-8")
+    claims = [line for line in gallery.splitlines() if "Many" in line]
+    assert claims == ["| [LRBN Table I](#lrbn-table_1) | Many |  |  | here |"]
+    assert gallery.index("## Studies") < gallery.index("### The title of studies/mine")
+    assert all(f'id="{anchor}"' in gallery for anchor in re.findall(r"\]\(#(.*?)\)", gallery))
+
+
+@pytest.mark.slow
+def test_a_sweep_gathers_its_runs_and_counts_where_each_claim_held(project, capsys):
+    def sweep(*sweeps):
+        assert reproduce.reproduce("data", sweeps=sweeps, jobs=1) == 0
+        return capsys.readouterr().out
+
+    write_notebook("lrbn/table_1", CLAIM)
+    assert "3 built" in sweep("factor=1,2,3,3")
+    assert "1 built, 3 up to date" in sweep("factor=1,2,3,4")
+    out = project / "figures" / "real-sweep"
+    row = "| LRBN Table I | It is above 2 | held in 2 of 4 | factor=2 | factor=1 |"
+    assert row in (out / "README.md").read_text(encoding="utf-8")
+    scores = pd.read_csv(out / "sweep.csv").dropna(subset="measured")
+    assert scores["factor"].tolist() == scores["measured"].tolist() == [1, 2, 3, 4]
+    outcomes = pd.read_csv(out / "claims.csv")["outcome"].tolist()
+    assert outcomes == ["Contradicted", "Inconclusive", "Held", "Held"]
+
+
+def test_a_sweep_runs_a_notebook_only_for_the_parameters_that_it_has():
+    names = ["lrbn/table_2", "mlml/table_2", "lrbn/table_1"]
+    chosen = catalog.select(catalog.find_notebooks(NOTEBOOKS), names)
+    swept = catalog.parse_sweeps(["n_hidden=4,6", "shares=[0.1, 0.2],1"], chosen)
+    plan = plan_sweep(chosen, {"seed": 3}, swept)
+    assert {name: [each.notebook.name for each in plan[name]] for name in plan} == {
+        "n_hidden=4": ["lrbn/table_2"],
+        "shares=0.1,0.2": ["mlml/table_2"],
+        "shares=1.0": ["mlml/table_2"],
+        "n_hidden=6": ["lrbn/table_2"],
+    }
+    assert plan["n_hidden=4"][0].parameters == {"seed": 3, "n_hidden": 4}
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"sweeps": ["colour=red,blue"]}, "--sweep colour: unknown parameter"),
+        ({"sweeps": ["factor=1,many"]}, "--sweep factor: found 'many'"),
+        ({"sweeps": ["factor="]}, "--sweep factor: found ''"),
+        ({"sweeps": ["shares=0.1,5"]}, r"--sweep shares\[0\] is 5"),
+        ({"sweeps": ["factor=1,2"], "settings": ["factor=3"]}, "both --set and --sweep"),
+        ({"sweeps": [f"factor={list(range(201))}"]}, "The most is 200"),
+    ],
+)
+def test_a_bad_sweep_is_refused_before_anything_runs(project, options, message):
+    with pytest.raises(InputError, match=message):
+        reproduce.reproduce("data", **options)
+    assert not (project / "figures").exists()
+
+
+@pytest.mark.slow
 def test_a_failure_is_named_and_the_others_finish(project, run):
     write_notebook("mlml/figure_1", "1 / 0")
     assert "FAILED mlml/figure_1: ZeroDivisionError: division by zero" in run(status=1)
@@ -127,6 +222,8 @@ def test_a_failure_is_named_and_the_others_finish(project, run):
         (["--set", "factor=many"], "a value like 1"),
         (["--set", "shares=0.1,few"], "a value like 0.1"),
         (["--set", "shares=[]"], "a value like 0.1"),
+        (["--set", "shares=0.1,20"], "--set shares[1] is 20"),
+        (["--data", "."], "Did you mean"),
         (["--out", "."], "README.md that the gallery would replace"),
     ],
 )

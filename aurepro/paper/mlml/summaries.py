@@ -34,17 +34,32 @@ def score_masks(
     return rows
 
 
+def f1_curve(
+    truth: Labels,
+    predicted: Mapping[float, FloatArray],
+    groups: np.ndarray,
+    aus: Sequence[str],
+    seed: int,
+) -> pd.DataFrame:
+    """The mean F1 at each share of the labels, as rows for `plot_curve`."""
+    rows = [
+        score(truth, each, groups, aus, seed=seed).assign(setting=share)
+        for share, each in predicted.items()
+    ]
+    return pd.concat(rows).query("au == 'mean'").rename(columns={"value": "measured"})
+
+
 def hardest_to_beat(gains: Mapping[str, Estimate]) -> str:
     """The rival that decides whether all are beaten: one that wins, or else the least sure gain."""
     return min(gains, key=lambda rival: (gains[rival].high >= 0, gains[rival].low))
 
 
 def masks_led(metric: str, truth: Labels, new: FloatArray, old: FloatArray) -> str:
-    """The end of a claim. Its interval holds the masks fixed, so say whether they agree."""
+    """A remark on a claim. Its interval holds the masks fixed, so say whether they agree."""
     leads = [
         mean_metric(metric, truth, a) > mean_metric(metric, truth, b) for a, b in zip(new, old)
     ]
-    return f"; it leads under {sum(leads)} of {len(leads)} masks" if len(leads) > 1 else ""
+    return f"it leads under {sum(leads)} of {len(leads)} masks" if len(leads) > 1 else ""
 
 
 def percent(share: float) -> str:

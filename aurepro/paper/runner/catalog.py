@@ -1,21 +1,22 @@
-"""The paper notebooks: which there are, which are asked for, and with what parameters."""
+"""The notebooks: which there are, which are asked for, and with what parameters."""
 
 import ast
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from aurepro.paper.fingerprints import PAPERS, STUDIES, code_digest, digest, papers_of
+from aurepro.paper.parameters import check_parameters
 from aurepro.paper.scorecard import PRINTED
 from aurepro.runtime.errors import InputError
 
 
 @dataclass(frozen=True)
 class Notebook:
-    """The notebook of one item, such as `lrbn/table_2`."""
+    """The notebook of one item, such as `lrbn/table_2`, or of one study."""
 
     name: str
     path: Path
@@ -30,6 +31,10 @@ class Notebook:
     @property
     def paper(self) -> str:
         return self.name.partition("/")[0]
+
+    @property
+    def is_study(self) -> bool:
+        return self.paper == STUDIES
 
     @property
     def title(self) -> str:
@@ -63,6 +68,13 @@ class Notebook:
         }
 
 
+class Request(NamedTuple):
+    """A notebook, and the parameters that it is wanted with."""
+
+    notebook: Notebook
+    parameters: dict[str, Any]
+
+
 def _literal(source: str | ast.expr) -> Any:
     """A Python literal, with lists for tuples: papermill would pass a tuple as text."""
     return json.loads(json.dumps(ast.literal_eval(source)))
@@ -76,7 +88,7 @@ def _like(default: Any, value: Any, name: str) -> Any:
     if isinstance(default, float) and type(value) is int:
         return float(value)
     if default is not None and type(value) is not type(default):
-        raise InputError(f"--set {name}: found {value!r}, but it takes a value like {default!r}.")
+        raise InputError(f"{name}: found {value!r}, but it takes a value like {default!r}.")
     return value
 
 
@@ -100,17 +112,48 @@ def select(notebooks: list[Notebook], only: Sequence[str]) -> list[Notebook]:
 
 
 def parse_changes(settings: Sequence[str], notebooks: list[Notebook]) -> dict[str, Any]:
-    """The values of `--set name=value`. papermill only warns of an unknown name, so refuse it."""
+    """The values of `--set name=value`, checked against the notebooks that have each name."""
+    return {
+        name: _checked("--set", name, value, notebooks)
+        for name, value in _assignments("--set", settings, notebooks)
+    }
+
+
+def parse_sweeps(sweeps: Sequence[str], notebooks: list[Notebook]) -> dict[str, list[Any]]:
+    """The values of `--sweep name=a,b,c`, checked likewise."""
+    parsed: dict[str, list[Any]] = {}
+    for name, values in _assignments("--sweep", sweeps, notebooks):
+        for value in values if isinstance(values, list) and values else [values]:
+            parsed.setdefault(name, []).append(_checked("--sweep", name, value, notebooks))
+    return parsed
+
+
+def _assignments(
+    option: str, texts: Sequence[str], notebooks: list[Notebook]
+) -> Iterator[tuple[str, Any]]:
+    """Each name and its value. papermill only warns of an unknown name, so refuse it."""
     known = sorted({name for each in notebooks for name in each.defaults})
-    changes = {}
-    for setting in settings:
-        name, equals, text = (part.strip() for part in setting.partition("="))
+    for assignment in texts:
+        name, equals, text = (part.strip() for part in assignment.partition("="))
         if not equals:
-            raise InputError(f"--set {setting}: write it as name=value.")
+            raise InputError(f"{option} {assignment}: write it as name=value.")
         if name not in known:
-            raise InputError(f"--set {name}: unknown parameter. Choose from {', '.join(known)}.")
-        try:
-            changes[name] = _literal(text)
-        except (SyntaxError, TypeError, ValueError):
-            changes[name] = text.split(",") if "," in text else text
-    return changes
+            raise InputError(f"{option} {name}: unknown parameter. Choose from {', '.join(known)}.")
+        yield name, _value(text)
+
+
+def _value(text: str) -> Any:
+    try:
+        return _literal(text)
+    except (SyntaxError, TypeError, ValueError):  # words without quotes
+        return [_value(part.strip()) for part in text.split(",")] if "," in text else text
+
+
+def _checked(option: str, name: str, value: Any, notebooks: list[Notebook]) -> Any:
+    try:
+        for notebook in notebooks:
+            if name in notebook.defaults:
+                check_parameters({name: notebook.parameters({name: value})[name]})
+    except InputError as error:
+        raise InputError(f"{option} {error}") from None
+    return value

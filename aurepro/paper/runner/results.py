@@ -1,48 +1,16 @@
-"""A folder of results: its scorecard, its provenance and its gallery."""
+"""A folder of results: what it holds, what is outdated, and its scorecard and provenance."""
 
 import json
-import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote
 
+from aurepro.data.databases import DATABASES
 from aurepro.paper.fingerprints import digest, versions
-from aurepro.paper.item import item_label
 from aurepro.paper.runner.catalog import Notebook
+from aurepro.paper.runner.gallery import Entry, gallery
 from aurepro.paper.scorecard import COLUMNS
-from aurepro.runtime.errors import InputError
-from aurepro.runtime.locations import GALLERY
 from aurepro.runtime.outputs import move_into
-
-HEADING = "# aurepro gallery: {} data"
-INTRODUCTION = {
-    "simulated": (
-        "**Everything here comes from simulated faces.** It shows that the code runs, and says "
-        "nothing about the papers. For that, see [the gallery built from real data]({real})."
-    ),
-    "real": (
-        "Each item is rebuilt from the databases, with the printed numbers beside ours. Brackets "
-        "hold a 95% interval from a bootstrap over subjects. A printed number *matches* when it "
-        "lies in that interval; otherwise ours is *above* or *below* it."
-    ),
-}
-
-
-def check_folder(out: Path, kind: str) -> None:
-    """Refuse a folder whose README is not a gallery of this kind of data."""
-    if (out / "README.md").is_file():
-        heading = (out / "README.md").read_bytes().split(b"\n")[0].strip()
-        other = "real" if kind == "simulated" else "simulated"
-        if heading == HEADING.format(other).encode():
-            raise InputError(
-                f"{out} holds results from {other} data, and one folder never mixes real and "
-                "simulated results. Choose another with --out."
-            )
-        if heading != HEADING.format(kind).encode():
-            raise InputError(
-                f"{out} has a README.md that the gallery would replace. Choose another --out."
-            )
 
 
 class Results:
@@ -109,27 +77,37 @@ class Results:
             "versions": versions(),
             "rows": digest(summary["rows"]),
             "files": files,
-            "verdict": summary["verdict"],
-        }
+        } | {name: summary[name] for name in ("verdict", "claims", "no_data", "shown")}
+        move_into(self.out, staging)  # first, since the gallery reads its tables from there
         self.publish(staging)
         self.failed_copy(notebook).unlink(missing_ok=True)
         for name in earlier.keys() - files.keys():
             (self.out / Path(notebook.name).parent / Path(name).name).unlink(missing_ok=True)
 
     def publish(self, staging: Path) -> None:
-        """Write the scorecard, provenance and gallery, and move them in with all that is staged."""
+        """Write the scorecard, provenance and gallery, and move them in."""
         built = [each for each in self.notebooks if each.name in self.items]
         rows = [row for each in built for row in self.rows.get(each.name, [])]
+        used = {
+            *DATABASES,
+            *(name for each in built for name in self.items[each.name]["databases"]),
+        }
+        databases = {name: each for name, each in self.databases.items() if name in used}
+        entries = [
+            self._entry(each)
+            for each in self.notebooks
+            if each in built or each.name in self.failed
+        ]
         provenance = {
             "data": self.kind,
             "versions": versions(),
-            "databases": self.databases,
+            "databases": databases,
             "items": {each.name: self.items[each.name] for each in built},
         }
         texts = {
             "scorecard.csv": "\n".join([",".join(COLUMNS), *rows]),
             "provenance.json": json.dumps(provenance, indent=1, ensure_ascii=False),
-            "README.md": self._gallery(built),
+            "README.md": gallery(self.out, self.kind, entries, self._sources(databases)),
         }
         for name, text in texts.items():
             content, target = f"{text}\n".encode(), self.out / name
@@ -137,57 +115,28 @@ class Results:
                 (staging / name).write_bytes(content)
         move_into(self.out, staging)
 
-    def _gallery(self, built: list[Notebook]) -> str:
-        real = GALLERY / "README.md"
-        same_drive = real.anchor == self.out.resolve().anchor
-        link = (
-            quote(Path(os.path.relpath(real, self.out)).as_posix()) if same_drive else real.as_uri()
-        )
-        parts = [
-            HEADING.format(self.kind),
-            INTRODUCTION[self.kind].format(real=link),
-            "[scorecard.csv](scorecard.csv) has a row for each printed number, and "
-            "[provenance.json](provenance.json) the versions, seeds, parameters and data.",
-        ]
-        parts += self._sources()
-        studies = [each for each in built if each.paper == "studies"]
-        for notebook in self.notebooks:
-            if notebook in studies[:1]:
-                parts.append("# Studies")
-            if notebook in built or notebook.name in self.failed:
-                parts.append(f"## {notebook.title}")
-            if notebook.name in self.failed:
-                parts.append("**The last run of this notebook failed.**")
-            if notebook in built:
-                parts += self._entry(notebook)
-        return "\n\n".join(parts)
-
-    def _sources(self) -> list[str]:
+    def _sources(self, databases: Mapping[str, Any]) -> str:
         """The folder's own account of its data, as long as it names these very databases."""
         path = self.out / "SOURCES.md"
         text = path.read_text(encoding="utf-8").strip() if path.is_file() else ""
-        present = [each for each in self.databases.values() if each]
+        present = [each for each in databases.values() if each]
         if self.kind == "real" and all(each["digest"] in text for each in present):
-            return [text]
-        return []
+            return text
+        return ""
 
-    def _entry(self, notebook: Notebook) -> list[str]:
-        record, parts = self.items[notebook.name], []
-        if not self.is_current(notebook):
-            parts.append("**Outdated:** its code, data or files have changed since it was built.")
+    def _entry(self, notebook: Notebook) -> Entry:
+        record, warnings = self.items.get(notebook.name, {}), []
+        if notebook.name in self.failed:
+            warnings.append("**The last run of this notebook failed.**")
+        if record and not self.is_current(notebook):
+            warnings.append(
+                "**Outdated:** its code, data or files have changed since it was built."
+            )
         changed = [
             f"`{name}={value}`"
-            for name, value in record["parameters"].items()
+            for name, value in record.get("parameters", {}).items()
             if value != notebook.defaults.get(name)
         ]
         if changed:
-            parts.append(f"Built with {', '.join(changed)}.")
-        pictures = [name for name in record["files"] if name.endswith(".png")]
-        return [
-            *parts,
-            "\n".join(f"- {line}" for line in record["verdict"]),
-            *(f"![{item_label(notebook.name)}]({name})" for name in pictures),
-            " · ".join(
-                f"[{Path(name).name}]({name})" for name in record["files"] if name not in pictures
-            ),
-        ]
+            warnings.append(f"Built with {', '.join(changed)}.")
+        return Entry(notebook, record, warnings)

@@ -211,7 +211,7 @@ def test_a_database_that_lacks_one_of_the_papers_aus_is_refused_by_name():
 
 def test_a_claim_counts_the_masks_that_agree_with_it():
     new, old = np.array([TRUTH, TRUTH, 1 - TRUTH]), np.array([1 - TRUTH, TRUTH, TRUTH])
-    assert masks_led("f1", TRUTH, new, old) == "; it leads under 1 of 3 masks"
+    assert masks_led("f1", TRUTH, new, old) == "it leads under 1 of 3 masks"
     assert masks_led("f1", TRUTH, new[:1], old[:1]) == ""
 
 

@@ -62,6 +62,11 @@ def is_intensity(name: object) -> bool:
 
 def au_columns(names: Iterable[Any], *kinds: str) -> list[str]:
     """The names of these kinds, in the order of the kinds and then of the AUs' numbers."""
+    return list(_au_columns(tuple(names), kinds))
+
+
+@lru_cache(maxsize=64)  # thousands of files may share a header of hundreds of names
+def _au_columns(names: tuple[Any, ...], kinds: tuple[str, ...]) -> list[str]:
     found = {str(name) for name in names if kind_of(name) in kinds}
     return sorted(found, key=lambda name: (kinds.index(kind_of(name)), int(au_of(name)[2:])))
 

@@ -3,6 +3,7 @@
 import errno
 import io
 import os
+import re
 import shutil
 import sys
 from collections.abc import Iterable, Iterator
@@ -118,12 +119,19 @@ def replacing(path: Path) -> Iterator[Path]:
 
 def escape_text(text: "pd.Series") -> "pd.Series":
     """Put an apostrophe before text that a spreadsheet would run, such as `=1+1`."""
-    return text.str.replace(f"^{FORMULA}", r"'\1", regex=True)
+    return _substitute(text, f"^{FORMULA}", r"'\1")
 
 
 def unescape_text(text: "pd.Series") -> "pd.Series":
     """Undo `escape_text`."""
-    return text.str.replace(f"^'{FORMULA}", r"\1", regex=True)
+    return _substitute(text, f"^'{FORMULA}", r"\1")
+
+
+def _substitute(text: "pd.Series", pattern: str, replacement: str) -> "pd.Series":
+    """A million rows hold a few ids, and seldom one that matches, so look at those first."""
+    if any(map(re.compile(pattern).match, text.dropna().unique().tolist())):
+        return text.str.replace(pattern, replacement, regex=True)
+    return text
 
 
 def csv_header(table: "pd.DataFrame") -> bytes:
@@ -138,7 +146,7 @@ def csv_rows(table: "pd.DataFrame", ends: Iterable[int]) -> Iterator[bytes]:
 
     text = table.select_dtypes(exclude=["number", "bool"]).astype("string")
     escaped = {name: escape_text(text[name]) for name in text}
-    quoted = any(column.str.contains(r'[",;\t\r\n]').any() for column in escaped.values())
+    quoted = any(text[name].drop_duplicates().str.contains(r'[",;\t\r\n]').any() for name in text)
     options = csv.WriteOptions(include_header=False, quoting_style="needed" if quoted else "none")
     rows = pa.Table.from_pandas(table.assign(**escaped), preserve_index=False)
     for start, end in pairwise([0, *ends]):

@@ -32,7 +32,7 @@ from aurepro.study.conditions.trials import earlier_results, trial_table
 from aurepro.study.inputs import ASSESSMENT, find_measurements, paths_among, protect_inputs
 from aurepro.study.labels import label_table, summarise
 
-BATCH_BYTES = 2**24
+BATCH_BYTES = 2**25
 VIDEO = KEY[:2]
 
 
@@ -179,7 +179,8 @@ def _by_video(table: pd.DataFrame) -> Lines:
 
 def _batches(files: list[MeasurementFile], subjects: pd.DataFrame | None) -> list[FileBatch]:
     """Keep a subject's files together, because the coder compares a face with its own median."""
-    sizes = np.array([file.path.stat().st_size for file in files])
+    shares = [len(file.columns) / len(file.names) for file in files]  # of the columns, those read
+    sizes = np.array([file.path.stat().st_size for file in files]) * shares
     if len(files) == 1 or sizes.sum() <= BATCH_BYTES:
         return [FileBatch(dict(enumerate(files)), subjects)]
     videos = parallel_map(sequences_in, files)

@@ -83,6 +83,9 @@ class IMotions(Adapter):
         is_frame = ~(table.floats("frame") == -1)
         if "sensor" in table.cells and (own := table.matches("sensor", self.sensor)).any():
             is_frame &= own
+        if "respondent" in table.cells:
+            totals = table.matches("respondent", "(?i)^(total|sum|mean|average)s?:?$")
+            table.refuse(totals, "respondent", "Remove this row, which is no frame.")
         return table.keep(is_frame, "has a header and no frames")
 
     def mend_keys(

@@ -43,16 +43,20 @@ class MediaPipe(Adapter):
     face_columns = (TRACKER, IDENTITY)
 
     def wrote(self, header: tuple[str, ...]) -> bool:
-        n_shapes = sum(_shape(cell) in SHAPES for cell in header)
+        n_shapes = sum(_shape(cell) in SHAPES or cell == "_neutral" for cell in header)
         return n_shapes > 1 and not detector_columns(canonical_names(header))
 
     def names(self, header: tuple[str, ...]) -> tuple[str, ...]:
         """Its `_neutral` is a blendshape that stays near 0, and not our flag."""
-        names = canonical_names(
-            tuple("" if cell.strip() == "_neutral" else cell for cell in header)
+        names, shapes = list(header), [_shape(cell) for cell in header]
+        if "neutral" in shapes:
+            names[header.index("_neutral") if "_neutral" in header else shapes.index("neutral")] = (
+                ""
+            )
+        return tuple(
+            SHAPES[shape][0] if shape in SHAPES else name
+            for shape, name in zip(shapes, canonical_names(tuple(names)))
         )
-        shapes = map(_shape, header)
-        return tuple(SHAPES[s][0] if s in SHAPES else name for s, name in zip(shapes, names))
 
     def mend_keys(
         self, table: CheckedTable, keys: dict[str, Any], fps: float | None

@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 import numpy as np
 import pandas as pd
 
-from aurepro.data.columns import canonical_names, plain
+from aurepro.data.columns import canonical_names, squashed
 from aurepro.data.detectors.adapter import Adapter, sequence_names
 from aurepro.data.detectors.faces import IDENTITY
 from aurepro.data.files.checking import CheckedTable
@@ -20,10 +20,10 @@ class PyFeat(Adapter):
     face_columns = (IDENTITY,)
 
     def wrote(self, header: tuple[str, ...]) -> bool:
-        names = set(map(plain, header))
+        names = set(map(squashed, header))
         if "jawopen" in names and not au_columns(canonical_names(header), OCCURRENCE):
             return False  # it ran MediaPipe's model, and is read as MediaPipe
-        return bool(names & {"facerectx", "facescore"}) or {"input", "approx_time"} <= names
+        return bool(names & {"facerectx", "facescore"}) or {"input", "approxtime"} <= names
 
     def names(self, header: tuple[str, ...]) -> tuple[str, ...]:
         """Its `neutral` is the probability of an emotion, and not our flag."""

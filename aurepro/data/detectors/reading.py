@@ -215,7 +215,7 @@ def _found(file: MeasurementFile, table: CheckedTable) -> BoolArray:
         found &= values[:, : file.n_coordinates].any(axis=1)
     if claimed.sum() > 1 and not found.any():
         empty = table.numbers.isna().all()
-        if empty.any() and empty.mean() < 0.5:
+        if empty.any() and empty.mean() <= 0.5:
             raise InputError(
                 f"{table.source.name} has no usable frame: the column of {empty.idxmax()} is "
                 "empty. Remove it."

@@ -16,6 +16,7 @@ HOMES = {
     "MLML": "aurepro.mlml",
     "OccurrenceBN": "aurepro.lrbn",
     "Study": "aurepro.study.results",
+    "compare": "aurepro.paper.comparison",
     "complete": "aurepro.study.completion",
     "find_events": "aurepro.data.events",
     "load_database": "aurepro.data.databases",

@@ -54,10 +54,11 @@ def _list_of(rule: Rule) -> Rule:
 RULES: dict[str, Rule] = {
     "seed": _number(0, 2**32 - 1, whole=True),
     "n_hidden": _n_hidden,
-    "n_blocks": _number(2, whole=True),
+    **dict.fromkeys(["n_blocks", "n_folds"], _number(2, whole=True)),
     "early": _number(1, whole=True),
     "intensity": _number(1, 5),
-    "balanced": _flag,
+    **dict.fromkeys(["balanced", "papers_folds"], _flag),
+    "costs": _list_of(_number(0.001)),
     "share": _share,
     "shares": _list_of(_share),
     **dict.fromkeys(["beta", "ckplus_beta", "semaine_beta", "gamma"], _number(0)),

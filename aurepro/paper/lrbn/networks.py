@@ -48,7 +48,9 @@ def infer(
 
 def with_prior(network: HybridBN, prior: LRBN) -> HybridBN:
     """The network with a prior that is already fitted, which does not depend on the classifier."""
-    return type(network)(**network.get_params(deep=False) | {"prior": FrozenEstimator(prior)})
+    frozen = copy(network)
+    frozen.prior = prior if isinstance(prior, FrozenEstimator) else FrozenEstimator(prior)
+    return frozen
 
 
 def infer_fold(

@@ -39,12 +39,18 @@ def six_methods(
     masks: Mapping[float, Masks],
     n_blocks: int,
     seed: int,
+    n_folds: int | None = None,
+    baselines: Collection[str] = tuple(CANDIDATES),
 ) -> HeldOut:
-    """The steps that Table 4's notebook spells out. `model` gives β and γ to both solvers."""
-    folds, keys = subject_folds(frames["subject"]), frames[["subject", "sequence"]]
+    """The steps that Table 4's notebook spells out. `model` gives β and γ to both solvers.
+
+    By default each subject is a fold. Otherwise `n_folds` is a multiple of `n_blocks`.
+    """
+    folds, keys = subject_folds(frames["subject"], n_folds, seed), frames[["subject", "sequence"]]
     blocks = subject_folds(frames["subject"], n_blocks, seed)
     scores, predicted = {}, {}
-    for method, models in progress(CANDIDATES.items()):
+    for method in progress(baselines):
+        models = CANDIDATES[method]
         by_share = tuned_baseline(models, preprocessors, X, masks, blocks, folds, keys, seed)
         for share, tuned in by_share.items():
             _, scores[method, share], predicted[method, share] = tuned

@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import Any
 
 import pandas as pd
+from pandas.api.types import is_any_real_numeric_dtype
 
 from aurepro.data.frames import (
     DETECTED,
@@ -90,9 +91,10 @@ def feature_columns(table: pd.DataFrame) -> list[str]:
         Landmarks and a detector's AU columns, with any named `extra_...`; with neither of the two,
         the numbers that are no key, code or time.
     """
+    numbers = [name for name, dtype in table.dtypes.items() if is_any_real_numeric_dtype(dtype)]
     if known := landmark_columns(table) + detector_columns(table):
-        return known + extra_columns(table)
-    return [name for name in table.select_dtypes("number") if is_feature(name)]
+        return known + extra_columns(numbers)
+    return [name for name in numbers if is_feature(name)]
 
 
 def extra_columns(names: Iterable[Any]) -> list[str]:

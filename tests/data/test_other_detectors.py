@@ -134,6 +134,12 @@ def test_each_input_of_pyfeat_is_a_sequence(save, inputs, expected):
     assert list(frames["sequence"]) == expected
 
 
+def test_extra_columns_of_numbers_are_features_beside_the_aus(save):
+    table = pd.DataFrame({"frame": [1], "AU12_score": 1, "extra_a": 2, "extra_note": "x", "b": 3})
+    for frames in (table, read_measurements(save(table))):
+        assert feature_columns(frames) == ["AU12_score", "extra_a"]
+
+
 def test_openface_3_is_refused_by_name(save):
     text = 'frame_index,gaze_yaw,landmarks,action_units\n0,0.1,"[[1, 2]]","[[0.1, 0.9]]"\n'
     with pytest.raises(InputError, match="OpenFace 3's output"):

@@ -1,11 +1,11 @@
 """Tables of no detector that we know: a frame table, or any numbers with a frame column."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import islice
 
 import numpy as np
 
-from aurepro.data.columns import is_feature
+from aurepro.data.columns import EXTRA, is_feature
 from aurepro.data.detectors.adapter import Adapter
 from aurepro.data.files.notation import MISSING, to_number
 from aurepro.data.files.opening import NoHeader, Source
@@ -29,9 +29,11 @@ class FrameTable(Adapter):
             raise NoHeader(
                 f"{source.name} has no frame column. Measurements need one, to be joined by."
             )
-        if points or detector_columns(names):
-            return super().measurement_columns(source, names, points)
-        return _numeric_columns(source, names)
+        if known := points + detector_columns(names):
+            return known + sorted(
+                _numeric_columns(source, names, lambda name: name.startswith(EXTRA))
+            )
+        return _numeric_columns(source, names, is_feature)
 
 
 class AnyNumbers(FrameTable):
@@ -42,9 +44,11 @@ class AnyNumbers(FrameTable):
         return True
 
 
-def _numeric_columns(source: Source, names: Sequence[str]) -> list[str]:
-    """The possible features whose first cells are mostly numbers."""
-    places = [index for index, name in enumerate(names) if is_feature(name)]
+def _numeric_columns(
+    source: Source, names: Sequence[str], wanted: Callable[[str], bool]
+) -> list[str]:
+    """The `wanted` columns whose first cells are mostly numbers."""
+    places = [index for index, name in enumerate(names) if wanted(name)]
     if not places or len(places) > 2 * MAX_COLUMNS:
         return [names[index] for index in places]
     rows = ([cell.strip().casefold() for cell in row] for _, row in source.rows())

@@ -13,7 +13,7 @@ dependencies:
   - ipykernel>=6.29
   - ipywidgets>=8.1
   - jinja2>=3.1
-  - joblib>=1.4
+  - joblib>=1.5
   - jupyterlab>=4.2
   - matplotlib>=3.9
   - numba>=0.61

@@ -45,7 +45,7 @@ def _parser() -> argparse.ArgumentParser:
         action="append",
         default=[],
         metavar="ITEM",
-        help="such as lrbn/table_2, or mlml; repeatable",
+        help="such as lrbn/table_2, mlml or studies; repeatable",
     )
     reproduce(
         "--set",
@@ -54,6 +54,14 @@ def _parser() -> argparse.ArgumentParser:
         dest="settings",
         metavar="NAME=VALUE",
         help="change a notebook parameter; repeatable",
+    )
+    reproduce(
+        "--sweep",
+        action="append",
+        default=[],
+        dest="sweeps",
+        metavar="NAME=A,B,C",
+        help="run once for each value, and count how often each claim held; repeatable",
     )
 
     plan = command("plan", "choose a random, even sample of frames to code, as a blank sheet")
@@ -85,6 +93,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     plan("--stretch", type=float, metavar="SECONDS", help="plan stretches, as a --watched table")
     complete("--codes", type=Path, required=True, metavar="FILE", help="the coding sheet")
+    complete("--trust-codes", action="store_true", help="the codes are as you mean them")
     for add in (reproduce, complete, apply):
         add("--jobs", type=_whole_number(1), metavar="N", help="default: one per core")
         add("--scheduler", metavar="ADDRESS", help="send the work to this Dask scheduler")

@@ -41,14 +41,28 @@ MIN_AGREEMENT = 0.95
 CHANGES = ("motion", "change")
 
 
-def obstacle(codes: Labels, column: str = "") -> str | None:
-    """Why a column of codes cannot be learned, if it cannot."""
-    values = np.unique(codes[~np.isnan(codes)])
-    if len(values) > 1:
-        return None
-    if is_intensity(column):  # the AU may well be present, and not rated
-        return "all its ratings are the same" if values.any() else "no usable frame is rated 1 to 5"
-    return f"no usable frame is coded as {'absent' if values.any() else 'present'}"
+def varies(codes: Labels) -> bool:
+    """Whether a column has two different codes."""
+    return len(np.unique(codes[~np.isnan(codes)])) > 1
+
+
+def obstacles(aus: list[str], codes: Labels) -> dict[str, str]:
+    """The columns that cannot be learned, each with the reason."""
+    reasons = {}
+    for name, column in zip(aus, codes.T):
+        some_present, some_absent = (column > 0).any(), (column == 0).any()
+        if not is_intensity(name):
+            if not varies(column):
+                reasons[name] = (
+                    f"no usable frame is coded as {'absent' if some_present else 'present'}"
+                )
+        elif not some_present:  # the AU may well be present, and not rated
+            reasons[name] = "no usable frame is rated 1 to 5"
+        elif not varies(column):
+            reasons[name] = "all its ratings are the same"
+        elif not some_absent and (au_of(name) in reasons or au_of(name) not in aus):
+            reasons[name] = "it is rated only where present, and no frame is coded as absent"
+    return reasons
 
 
 def fit_scaler(recipe: Recipe, features: FloatArray) -> Scaler:
@@ -59,8 +73,8 @@ def fit_scaler(recipe: Recipe, features: FloatArray) -> Scaler:
     # A detector's yes or no mostly repeats its score, so it counts for half.
     halved = [kind_of(name) == DETECTED for name in recipe.others]
     spread[:, recipe.face.shape[1] :] *= np.where(halved, 2, 1)
-    varies = spread > 1e-6 * np.abs(mean[0])
-    factor = np.divide(0.5, spread, out=np.zeros_like(spread), where=varies)
+    moves = spread > 1e-6 * np.abs(mean[0])
+    factor = np.divide(0.5, spread, out=np.zeros_like(spread), where=moves)
     stand_in = np.array([view not in CHANGES for view in recipe.views])
     return Scaler(*(part.astype(np.float32) for part in (np.nan_to_num(mean), factor, stand_in)))
 
@@ -98,7 +112,7 @@ def agreeing_pairs(aus: list[str], codes: Labels) -> list[list[int]]:
             pair = [aus.index(au_of(name)), k]
             present = codes[:, pair][~np.isnan(codes[:, pair]).any(axis=1)] > 0
             agree = present.all(axis=1).sum() >= MIN_AGREEMENT * present.any(axis=1).sum()
-            if agree and not any(obstacle(codes[:, column]) for column in pair):
+            if agree and all(varies(codes[:, column]) for column in pair):
                 pairs.append(pair)
     return pairs
 
@@ -108,7 +122,6 @@ def learn_model(examples: Examples, seed: int, with_prior: bool = True) -> Model
     """Fit the coder: the one way in, for `AUCoder.fit`, for `complete` and for its verdict."""
     folds = examples.split(seed).folds
     regression, inner, held_out = learn_regression(examples, folds, seed)
-    obstacles = zip(examples.aus, map(obstacle, examples.codes.T, examples.aus))
     # How the mean probability depends on the truth, by which a count can be corrected.
     sensitivity, false_alarm = (
         defined_mean(np.where(examples.codes == code, expit(held_out), np.nan), axis=0)
@@ -117,7 +130,7 @@ def learn_model(examples: Examples, seed: int, with_prior: bool = True) -> Model
     counted = ~np.isnan(regression.bias) & [not is_intensity(au) for au in examples.aus]
     return Model(
         aus=examples.aus,
-        unlearned={au: reason for au, reason in obstacles if reason},
+        unlearned=obstacles(examples.aus, examples.codes),
         seed=seed,
         recipe=examples.recipe,
         regression=regression,
@@ -176,7 +189,8 @@ def learn_regression(
     weights[:, -1] = np.nan
     cuts = np.full((len(examples.aus), 5), np.inf, np.float32)
     scores = np.full(cues.shape, np.nan)
-    if able := [k for k, codes in enumerate(examples.codes.T) if not obstacle(codes)]:
+    unlearned = obstacles(examples.aus, examples.codes)
+    if able := [k for k, au in enumerate(examples.aus) if au not in unlearned]:
         aus = [examples.aus[k] for k in able]
         learnable = replace(examples, aus=aus, codes=examples.codes[:, able])
         fitted = _fit(learnable, kernel, cues[:, able], outputs[:, able], folds)

@@ -12,11 +12,15 @@ from aurepro.coder.time.clock import clock_of
 from aurepro.coder.time.timing import Prediction, Timing
 from aurepro.data.columns import feature_columns
 from aurepro.data.frames import is_intensity
+from aurepro.features.anatomy import FACE_HEIGHT
+from aurepro.features.people import numbers
 from aurepro.features.table import FeatureTable, PersonFeatures
-from aurepro.features.views import Recipe
+from aurepro.features.views import Recipe, measure
 from aurepro.runtime.arrays import BoolArray, FloatArray, Labels
 from aurepro.runtime.errors import InputError
 from aurepro.runtime.words import listing
+
+MAX_COMPARED, MOST_DEVIATIONS = 500, 8
 
 
 @dataclass(frozen=True)
@@ -56,7 +60,37 @@ class Model:
                     f"The model was fitted on other columns: these measurements {verb} "
                     f"{listing(odd)}. Measure them as the coded video was measured."
                 )
+        self._check_likeness(frames.iloc[:: len(frames) // MAX_COMPARED + 1])
         return FeatureTable(frames, self.recipe, keep=False)
+
+    def _check_likeness(self, frames: pd.DataFrame) -> None:
+        """Refuse measurements that no face would give, had it been measured as in training."""
+        values = np.transpose([numbers(frames[name]) for name in self.recipe.columns])
+        measures = measure(self.recipe, values)
+        measures = measures[np.isfinite(measures).all(axis=1)]
+        if not len(measures):
+            return
+        scaler, usual = self.regression.scaler, np.median(measures, axis=0)
+        if self.recipe.landmarks:
+            # Shares of a picture's width and height stretch a face, which pixels never do.
+            in_shares = np.nanmedian(np.abs(values[:, : len(self.recipe.landmarks)])) < 1
+            height, limit = (
+                usual[FACE_HEIGHT] / scaler.mean[0, FACE_HEIGHT],
+                1.2 if in_shares else 1.5,
+            )
+            if not 1 / limit < height < limit:
+                raise InputError(
+                    f"These faces are {height:.2f} times as tall for their width as those that the "
+                    "model learned from. Give the landmarks as they were then: usually in pixels, "
+                    "with x times the picture's width and y times its height."
+                )
+        far = 2 * np.abs(usual - scaler.mean[0]) * scaler.factor[0] > MOST_DEVIATIONS
+        if far.mean() > 0.5:
+            raise InputError(
+                f"These measurements are unlike those that the model learned from: {far.sum()} of "
+                f"{len(far)} lie far outside their range. Measure them as the coded video was "
+                "measured, with the same program and in the same units."
+            )
 
     def given(self, table: FeatureTable, codes: pd.DataFrame | None) -> Labels:
         """Codes that are row for row with the frames, in the order of the table's `rows`."""

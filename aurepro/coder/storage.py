@@ -56,6 +56,8 @@ SCHEMA: dict[str, tuple[str, tuple[str, ...] | None]] = {
     "prior.temper": ("prior.temper", IN_HEADER),
     "prior.strength": ("prior.strength", IN_HEADER),
     # Since format 2. A model of still pictures has no entries for time.
+    "recipe.average": ("recipe.average", ("quantiles", "measures")),
+    "recipe.enough": ("recipe.enough", IN_HEADER),
     "model.direct_weights": ("regression.direct_weights", ("two", "measures", "aus")),
     "sensitivity": ("sensitivity", ("aus",)),
     "false_alarm": ("false_alarm", ("aus",)),
@@ -85,6 +87,7 @@ PARTS = {
 }
 MAX_BYTES = 2**28  # unpacked; the widest table's model takes a fifth of that
 MAX_HIDDEN = 14
+NOSE_SPAN = 9  # the place of the nose's length among format 1's measures
 DAMAGE = (
     *(zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError, OSError),
     *(KeyError, TypeError, ValueError, AttributeError, IndexError, MemoryError),
@@ -129,12 +132,21 @@ def _schema(with_time: bool) -> dict[str, tuple[str, tuple[str, ...] | None]]:
 
 def _upgraded(entries: dict[str, Any]) -> dict[str, Any]:
     """An earlier format's entries as today's, so that they give the labels they always gave."""
-    if entries["format"] == 1:  # it took each frame alone, and counted AUs by their probabilities
-        ones = np.ones(len(entries["aus"]))
-        entries |= {"time": False, "sensitivity": ones, "false_alarm": 0 * ones}
-        n_measures = entries["model.scaler.mean"].shape[1]
-        entries["model.direct_weights"] = np.zeros((2, n_measures, len(ones)), np.float32)
-    return entries
+    if entries["format"] > 1:
+        return entries
+    # Format 1 took each frame alone, each person's range as it was, and each face as it lay.
+    face, level = entries["recipe.face"], entries["model.scaler.mean"][0]
+    if face.size and level[NOSE_SPAN] < 0:  # its faces were upside down, and today's never are
+        face[1::2] *= -1
+    n_aus, n_quantiles = len(entries["aus"]), 1 + len(entries["recipe.quantiles"])
+    return entries | {
+        "time": False,
+        "sensitivity": np.ones(n_aus),
+        "false_alarm": np.zeros(n_aus),
+        "recipe.average": np.zeros((n_quantiles, len(level))),
+        "recipe.enough": 0,
+        "model.direct_weights": np.zeros((2, len(level), n_aus), np.float32),
+    }
 
 
 def _assemble(entries: dict[str, Any]) -> Model:
@@ -161,6 +173,7 @@ def _checked(model: Model) -> Model:
         "cuts": 5,
         "visible": len(prior.columns),
         "hidden": len(prior.hidden_bias),
+        "quantiles": 1 + len(recipe.quantiles),
         "one": 1,
         "two": 2,
         "spans": len(SPANS),

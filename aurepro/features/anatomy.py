@@ -55,6 +55,7 @@ SIGNS = {
     "AU45": ((), EYES),
 }
 # fmt: on
+FACE_HEIGHT = list(SPANS).index("upper lip drop")  # the longest span that AUs change little
 
 
 def face_measures() -> FloatArray:

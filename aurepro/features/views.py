@@ -9,7 +9,7 @@ import pandas as pd
 
 from aurepro.data.columns import feature_columns
 from aurepro.data.frames import SCORE, kind_of, landmark_columns
-from aurepro.features.anatomy import face_measures
+from aurepro.features.anatomy import NOSE_TIP, face_measures
 from aurepro.features.landmarks import align, to_49
 from aurepro.features.people import Person, numbers, people, values_of
 from aurepro.runtime.arrays import FloatArray, IntArray
@@ -22,6 +22,7 @@ REACHES = {"near": 3, "motion": 7, "change": 75}  # frames to either side
 WIDE = 128  # measures, beyond which they get no views over time
 # How many of a person's frames give their quantiles. Saved models rely on these two.
 MIN_FRAMES, MAX_QUANTILE_FRAMES = 2, 1024
+ENOUGH_FRAMES = 1_500  # a minute of video shows a person's range
 # How much is made at a time, so that it stays in the cache.
 ALIGN_FRAMES, CHUNK_VALUES = 1024, 1 << 19
 
@@ -42,6 +43,10 @@ class Recipe:
     rest: bool
     quantiles: dict[str, float]
     reaches: dict[str, int]
+    average: FloatArray
+    """The average person's median and `quantiles`, a row each."""
+    enough: int
+    """With fewer frames than this, a person's own quantiles are drawn toward the average's."""
 
     @property
     def columns(self) -> list[str]:
@@ -61,10 +66,10 @@ class Recipe:
         return len(self.views) * self.n_measures
 
 
-def _measures(recipe: Recipe, person: Person, values: FloatArray) -> tuple[Person, FloatArray]:
-    """The person's usable frames, and their measures with NaN where one is missing."""
+def measure(recipe: Recipe, values: FloatArray) -> FloatArray:
+    """From frames by the recipe's columns to frames by its measures."""
     n_face, n_landmarks = recipe.face.shape[1], len(recipe.landmarks)
-    measures = np.empty((len(person.rows), recipe.n_measures), np.float32)
+    measures = np.empty((len(values), recipe.n_measures), np.float32)
     measures[:, n_face:] = values[:, n_landmarks:]
     rooted = measures[:, recipe.rooted]
     measures[:, recipe.rooted] = np.copysign(np.sqrt(np.abs(rooted)), rooted)
@@ -72,7 +77,15 @@ def _measures(recipe: Recipe, person: Person, values: FloatArray) -> tuple[Perso
         rows = slice(start, start + ALIGN_FRAMES)
         points = np.stack(np.split(values[rows, :n_landmarks], 2, axis=1), axis=-1)
         with np.errstate(invalid="ignore"):
-            measures[rows, :n_face] = align(to_49(points)).reshape(len(points), -1) @ recipe.face
+            faces = align(to_49(points))
+            faces[faces[:, NOSE_TIP, 1] < 0, :, 1] *= -1  # it was mirrored, or its y pointed up
+            measures[rows, :n_face] = faces.reshape(len(points), -1) @ recipe.face
+    return measures
+
+
+def _measures(recipe: Recipe, person: Person, values: FloatArray) -> tuple[Person, FloatArray]:
+    """The person's usable frames, and their measures with NaN where one is missing."""
+    measures = measure(recipe, values)
     finite = np.isfinite(measures)
     if finite.all():
         return person, measures
@@ -90,6 +103,14 @@ def _quantiles(measures: FloatArray, shares: list[float]) -> FloatArray:
     place, each = np.outer(shares, counts - 1), np.arange(len(ranked))
     below, above = (ranked[each, end(place).astype(int)] for end in (np.floor, np.ceil))
     return (below + (above - below) * (place % 1)).astype(np.float32)
+
+
+def _own_quantiles(recipe: Recipe, person: Person, measures: FloatArray) -> FloatArray:
+    """The person's median and the recipe's quantiles; NaN with too few frames."""
+    # Neutral pictures are often added for reference, and the next study may have none.
+    active = measures[~person.neutral] if person.neutral.any() else measures
+    shares = [0.5, *recipe.quantiles.values()]
+    return _quantiles(active if len(active) >= MIN_FRAMES else active[:0], shares)
 
 
 def _rests(person: Person, measures: FloatArray) -> tuple[FloatArray, IntArray]:
@@ -144,10 +165,10 @@ def describe(
     """
     person, measures = _measures(recipe, person, values)
     rests, which_rest = _rests(person, measures) if recipe.rest else (measures, person.rows)
-    # Neutral pictures are often added for reference, and the next study may have none.
-    active = measures[~person.neutral] if person.neutral.any() else measures
-    shares = [0.5, *recipe.quantiles.values()]
-    median, *quantiles = _quantiles(active if len(active) >= MIN_FRAMES else active[:0], shares)
+    own = _own_quantiles(recipe, person, measures)
+    if len(measures) < recipe.enough:  # a short clip may show one expression throughout
+        own += (1 - len(measures) / recipe.enough) * (recipe.average - own)
+    median, *quantiles = own
     reach = sum(recipe.reaches.values())
     clock = _clock(person, reach)
     step = max(CHUNK_VALUES // recipe.n_features, 4 * reach, 1)
@@ -179,11 +200,12 @@ def choose_recipe(frames: pd.DataFrame) -> Recipe:
     others = [name for name in columns if name not in landmarks]
     face = (face_measures() if landmarks else np.zeros((0, 0))).astype(np.float32)
     rooted = [k for k, name in enumerate(others, face.shape[1]) if kind_of(name) == SCORE]
-    plain = Recipe(landmarks, others, face, rooted, False, {}, {})
+    plain = Recipe(landmarks, others, face, rooted, False, {}, {}, np.zeros(0), 0)
     n_frames = with_rest = with_quantiles = 0
     smoothness = []
     measured = [numbers(frames[name]) for name in plain.columns]
-    for whole in people(frames):
+    everyone = people(frames)
+    for whole in everyone:
         n_frames += len(whole.rows)
         if whole.neutral.any():
             with_rest += len(whole.rows)
@@ -194,8 +216,23 @@ def choose_recipe(frames: pd.DataFrame) -> Recipe:
     n_pairs, n_seen, correlation = np.sum(smoothness, axis=0)
     recipe = replace(plain, rest=with_rest > n_frames / 2)
     if n_pairs > n_seen / 2 and correlation > 0.1 * n_pairs and plain.n_measures <= WIDE:
-        return replace(recipe, quantiles=VIDEO_QUANTILES, reaches=REACHES)
-    return replace(recipe, quantiles=STILL_QUANTILES if with_quantiles > n_frames / 2 else {})
+        recipe = replace(recipe, quantiles=VIDEO_QUANTILES, reaches=REACHES)
+        return _with_average_person(recipe, everyone, measured)
+    recipe = replace(recipe, quantiles=STILL_QUANTILES if with_quantiles > n_frames / 2 else {})
+    return replace(recipe, average=np.zeros((1 + len(recipe.quantiles), recipe.n_measures)))
+
+
+def _with_average_person(
+    recipe: Recipe, everyone: list[Person], measured: list[FloatArray]
+) -> Recipe:
+    samples = [person.take(slice(None, None, len(person.rows) // 256 + 1)) for person in everyone]
+    quantiles = [
+        _own_quantiles(recipe, *_measures(recipe, each, values_of(each, measured)))
+        for each in samples
+    ]
+    average = np.ma.masked_invalid(quantiles).mean(axis=0).filled(0).astype(np.float32)
+    usual = np.median([len(person.rows) for person in everyone])
+    return replace(recipe, average=average, enough=int(min(usual / 2, ENOUGH_FRAMES)))
 
 
 def _smoothness(person: Person, measures: FloatArray) -> tuple[int, int, float]:

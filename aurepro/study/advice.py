@@ -51,8 +51,10 @@ def worth_coding(coding: Coding) -> pd.DataFrame:
 def _doubt(coding: Coding) -> tuple[BoolArray, FloatArray]:
     """Which frames lack a code, and their summed variance, with rare AUs weighing more."""
     prediction, graded = coding.prediction, coding.model.graded
-    predicted = np.isnan(coding.given) & ~np.isnan(prediction.labels)
-    is_open = np.asarray(predicted.any(axis=1))
+    labelled = ~np.isnan(prediction.labels)
+    if len(coding.model.unlearned) == len(graded):  # with nothing learned, any frame would help
+        labelled[:] = True
+    is_open = np.asarray((np.isnan(coding.given) & labelled).any(axis=1))
     doubt = np.where(is_open, 1e-3, 0)  # so that with intensities alone, all frames count alike
     for p in np.nan_to_num(prediction.expected[:, ~graded]).T:
         doubt += p * (1 - p) / np.sqrt(max(p.mean(dtype=float), 0.02))
@@ -124,6 +126,8 @@ def informative_stills(
     is_known = np.mean(~np.isnan(given), axis=1) > 0.5
     candidates, known = (spread(np.flatnonzero(each), MAX_COMPARED) for each in (is_open, is_known))
     places, features = table.take(np.isin(np.arange(len(given)), np.r_[candidates, known]))
+    if not np.isin(places, candidates).any():
+        return places[:0]
     points, open_ = fit_scaler(table.recipe, features)(features), np.isin(places, candidates)
     covariance = _unexplained(points[open_], points[is_known[places]], kernel_gamma(points))
     n_wanted = min(USUAL_ROUND, ceil(len(covariance) / 5))

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from aurepro.coder.examples import Examples, gather_examples
+from aurepro.coder.examples import Examples
 from aurepro.coder.learner import learn_model
 from aurepro.coder.model import Model
 from aurepro.coder.time.clock import clock_of, usual_frame_rate
@@ -28,9 +28,8 @@ class Coding(NamedTuple):
     prediction: Prediction
 
 
-def code_table(table: FeatureTable, codes: pd.DataFrame, seed: int) -> Coding:
-    """Learn from codes that are row for row with the frames, and label every frame."""
-    examples = gather_examples(table, codes, seed)
+def code_table(table: FeatureTable, codes: pd.DataFrame, examples: Examples, seed: int) -> Coding:
+    """Learn from the examples, and label every frame. `codes` are row for row with the frames."""
     model = learn_model(examples, seed)
     given, footage = model.given(table, codes), in_order(table.frames)
     follows = footage.follows[np.argsort(footage.rows)][table.rows]

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from tqdm.auto import tqdm
 
+from aurepro.coder.examples import gather_examples
 from aurepro.data.events import find_events
 from aurepro.data.files.opening import TableLike
 from aurepro.data.trials import find_trials, read_trials
@@ -15,6 +16,7 @@ from aurepro.study.advice import code_next
 from aurepro.study.coding import code_table
 from aurepro.study.conditions.effects import compare_conditions
 from aurepro.study.conditions.trials import trial_table
+from aurepro.study.doubts import doubt_codes
 from aurepro.study.inputs import paths_among, read_study
 from aurepro.study.labels import label_table, summarise, usable_frames
 from aurepro.study.results import Study
@@ -29,6 +31,7 @@ def complete(
     subjects: TableLike | None = None,
     trials: TableLike | None = None,
     *,
+    trust_codes: bool = False,
     seed: int = 0,
     jobs: int | None = None,
     scheduler: str | None = None,
@@ -46,6 +49,8 @@ def complete(
     trials : path or DataFrame, optional
         A table of `sequence` and `condition`, with `start` and `end` for trials that are part of
         a video. It adds `trials` and `effects` to the results.
+    trust_codes : bool, default=False
+        Go on even where the codes look mistaken, because they are as you mean them.
     seed : int, default=0
         Seeds the folds and the intervals. The same inputs and seed give the same results.
     jobs : int, optional
@@ -76,7 +81,11 @@ def complete(
         frames = joined.frames
         placed = find_trials(listed, frames) if listed else None
         begin("Learning and labelling")
-        coding = code_table(FeatureTable(frames, choose_recipe(frames)), joined.codes, int(seed))
+        table = FeatureTable(frames, choose_recipe(frames))
+        examples = gather_examples(table, joined.codes, int(seed))
+        if not trust_codes:
+            doubt_codes(table, joined.codes, examples, reading.sheet)
+        coding = code_table(table, joined.codes, examples, int(seed))
         model = coding.model
         begin("Testing on held-out codes")
         assessment = assess(coding, joined.coders)

@@ -1,10 +1,14 @@
 """The model of time on real video, beside copying the nearest code; and its kernel's speed."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 from hmmlearn.hmm import CategoricalHMM
 
 from aurepro import find_events, load_database, read_measurements
+from aurepro.coder.examples import gather_examples
+from aurepro.coder.learner import learn_model
 from aurepro.coder.time.chain import forward_backward
 from aurepro.coder.time.clock import nearest_codes
 from aurepro.data.frames import (
@@ -17,6 +21,8 @@ from aurepro.data.frames import (
 )
 from aurepro.evaluation import mean_metric, subject_folds
 from aurepro.evaluation.metrics import from_sums
+from aurepro.features.table import FeatureTable
+from aurepro.features.views import choose_recipe
 from aurepro.runtime.parallel import parallel_map, workers
 from aurepro.study.advice import worth_coding
 from aurepro.study.verdict.events import event_sums
@@ -121,6 +127,27 @@ def unseen(name, frames, truth, n_draws):
         yield Figure(f"{name}, unseen subjects", "all codes", whole, metric, note=note)
 
 
+def short_clips(name, frames, truth):
+    """Kappa on unseen subjects who are given whole, a video at a time, or in 3-second clips."""
+    train, test = subject_folds(frames["subject"].to_numpy(), 2, seeds(1)[0])[0]
+    codes, new = truth[occurrence_columns(truth)], frames.iloc[test]
+    clip = new["sequence"] + "/" + (new.groupby("sequence").cumcount() // 75).astype(str)
+    cases = {
+        "whole": new,
+        "a video": new.assign(subject=""),
+        "3 s": new.assign(subject="", sequence=clip),
+    }
+    recipe = choose_recipe(frames.iloc[train])
+    plain = replace(recipe, quantiles={}, reaches={}, average=recipe.average[:1], enough=0)
+    tables = (FeatureTable(frames.iloc[train], each) for each in (recipe, plain))
+    models = [learn_model(gather_examples(each, codes.iloc[train], 0), 0) for each in tables]
+    for size, table in cases.items():
+        labels = (model.label(model.features_of(table))[codes.columns] for model in models)
+        ours, impersonal = (mean_metric("kappa", codes.iloc[test], each) for each in labels)
+        note = f"never comparing a person with themselves {impersonal:.3f}"
+        yield Figure(f"{name}, unseen subjects", size, ours, "kappa", note=note)
+
+
 def beside_hmmlearn(n_frames, n_aus=12):
     hmm = CategoricalHMM(2, implementation="scaling")
     hmm.startprob_, hmm.transmat_ = np.array([0.5, 0.5]), np.array([[0.99, 0.01], [0.03, 0.97]])
@@ -167,6 +194,7 @@ def run(data, large):
                 yield from between(*study, design, 4)
                 yield estimated(*study, design, 2)
         yield from unseen(*video, 2)
+        yield from short_clips(*video)
         yield from between(*video, 50, 2)
         yield from advised(*video)
         for spoil in ("", "5% flipped", "noise for measurements"):

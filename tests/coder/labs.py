@@ -88,7 +88,7 @@ def examples(frames, codes):
 
 def coding(frames, codes, seed=0):
     table = FeatureTable(frames, choose_recipe(frames))
-    return code_table(table, codes, seed)
+    return code_table(table, codes, gather_examples(table, codes, seed), seed)
 
 
 def study(frames, codes, **options):

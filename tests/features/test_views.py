@@ -69,6 +69,15 @@ def test_video_views_equal_pandas_in_any_chunks(monkeypatch):
         np.testing.assert_allclose(views[name], values, atol=1e-4)
 
 
+def test_a_short_clip_is_compared_mostly_with_the_average_person():
+    frames, _ = labs.lasting(n_frames=100)
+    recipe, level = choose_recipe(frames), frames.filter(like="_score") ** 0.5
+    average = level.groupby(frames["subject"]).quantile(0.05).mean()
+    own = level[:20].quantile(0.05)  # a fifth of the 100 frames that are enough here
+    expected = level[:20] - (0.2 * own + 0.8 * average)
+    np.testing.assert_allclose(views_of(frames[:20], recipe)["low"], expected, atol=1e-5)
+
+
 def test_rest_is_the_sequences_neutral_frame_or_else_the_persons():
     frames = labs.with_features(labs.keys(2, 3, 2), np.arange(12.0) ** 2)
     frames["neutral"] = [1, 0, 1, 0, 0, 0, 0, 0, 0, 0, 0, 0]

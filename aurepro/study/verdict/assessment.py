@@ -14,7 +14,7 @@ from aurepro.study.verdict.between import label_between
 from aurepro.study.verdict.events import event_sums, in_stretches
 from aurepro.study.verdict.scores import OURS, SECOND_CODER, as_table, count_episodes, score_rows
 from aurepro.study.verdict.trust import LEVELS, find_slips, judge
-from aurepro.study.verdict.unseen import label_unseen, nearest_examples
+from aurepro.study.verdict.unseen import honest_split, label_unseen, nearest_examples
 
 # Each metric's name in verdict.csv, and the one of `evaluation` that it is computed as.
 FRAMES = {name: name for name in ("f1", "kappa", "rate", "icc")}
@@ -36,6 +36,12 @@ WORDS = {
         "Fewer than three videos have codes, so long stretches of them were held out. The scores "
         "apply to the rest of these videos, and to no other video or person.",
     ),
+    "copies": (
+        "Not tested",
+        "Many pictures are near-copies of others, as the frames of a video are, so any test would "
+        "flatter the coder. Name each picture's subject with --subjects, or give the frames of a "
+        "video one sequence.",
+    ),
     "nothing": (
         "Not tested",
         "The codes are too few, or too much alike, so nothing is known about the accuracy.",
@@ -48,7 +54,7 @@ class Assessment:
     """How well codes that the coder never saw were predicted."""
 
     held_out: str
-    """`subjects`, `sequences`, `blocks` or `nothing`."""
+    """`subjects`, `sequences`, `blocks`; or untested, `copies` or `nothing`."""
     n_groups: int
     table: pd.DataFrame
     """verdict.csv: method, au, metric, value, low, high. The metric `icc` marks an intensity."""
@@ -78,7 +84,7 @@ def assess(coding: Coding, coders: tuple[pd.DataFrame, pd.DataFrame] | None = No
     """
     table, examples, model = coding.table, coding.examples, coding.model
     aus, seed = model.aus, model.seed
-    split = examples.split(seed)
+    split = honest_split(examples, seed)
     groups = split.groups[nearest_examples(coding, split)]
     unseen, between = label_unseen(coding, split), label_between(coding, groups)
 
@@ -116,7 +122,7 @@ def assess(coding: Coding, coders: tuple[pd.DataFrame, pd.DataFrame] | None = No
     tested = (scores["method"] == OURS).any()
     back = np.argsort(table.rows)
     return Assessment(
-        held_out=split.unit if tested else "nothing",
+        held_out=split.unit if tested or not split.folds else "nothing",
         n_groups=len(np.unique(split.groups)) if tested else 0,
         table=scores,
         aus=pd.DataFrame(counts, aus).join(trust),

@@ -8,7 +8,7 @@ from sklearn.linear_model import LogisticRegression, Ridge
 
 from aurepro.coder.calibration import match_spread
 from aurepro.coder.examples import Examples, spread
-from aurepro.coder.learner import obstacle
+from aurepro.coder.learner import varies
 from aurepro.data.frames import (
     DETECTED,
     PROBABILITY,
@@ -65,10 +65,10 @@ def logistic_labels(train: Examples, features: FloatArray) -> Labels:
     known, new = (np.nan_to_num((x - mean) / np.where(scale, scale, np.inf)) for x in (known, new))
     labels = np.zeros((len(new), len(train.aus)))
     for k, (au, column) in enumerate(zip(train.aus, train.codes.T)):
-        if obstacle(column):
+        if not varies(column):
             continue
         rows: IntArray = np.flatnonzero(~np.isnan(column))
-        if not obstacle(column[fewer := spread(rows, MAX_ROWS)]):
+        if varies(column[fewer := spread(rows, MAX_ROWS)]):
             rows = fewer
         x, y = known[rows], column[rows]
         if is_intensity(au):
@@ -114,12 +114,12 @@ def _detector_labels(train: Examples, features: FloatArray) -> dict[str, Labels]
         new, score = _detector_outputs(train.recipe, features, au), au_column(au, SCORE)
         if name == au and new:
             plain[:, k] = tuned[:, k] = detector_says(new, au)
-            if not obstacle(column):
+            if varies(column):
                 tried = [(*best_threshold(known[each][coded], column[coded]), each) for each in new]
                 _, threshold, best = max(tried)
                 tuned[:, k] = new[best] > threshold
         elif score in new:
             plain[:, k] = tuned[:, k] = _whole(new[score])
-            if not obstacle(column):
+            if varies(column):
                 tuned[:, k] = _stretched(known[score][coded], column[coded], new[score])
     return {"detector": plain, "detector-tuned": tuned}

@@ -7,7 +7,7 @@ import pandas as pd
 from scipy.special import logit
 
 from aurepro.coder.examples import Examples
-from aurepro.coder.learner import obstacle
+from aurepro.coder.learner import obstacles
 from aurepro.data.frames import au_of, is_intensity
 from aurepro.evaluation.folds import MIN_GROUPS, Split
 from aurepro.runtime.arrays import FloatArray, Labels
@@ -32,10 +32,10 @@ def judge(
     scores = {(row.au, row.metric): row for row in ours.itertuples()}
     larger = {"sequences": examples.person} if examples.has_subjects else {}
     larger["blocks"] = examples.sequence
-    rows = []
+    rows, unlearned = [], obstacles(examples.aus, examples.codes)
     for column, codes, events in zip(examples.aus, examples.codes.T, n_events):
         au, metric = au_of(column), "icc" if is_intensity(column) else "kappa"
-        if reason := obstacle(codes, column) or _untestable(codes, split):
+        if reason := unlearned.get(column) or _untestable(codes, split):
             rows.append(3 * ("unknown", reason))
             continue
         unseen = _level(scores[au, metric])
@@ -65,7 +65,9 @@ def judge(
 def _untestable(codes: Labels, split: Split) -> str | None:
     """Why no score on these codes could tell learning from luck, if none could."""
     if not split.folds:
-        return "too few frames are coded"
+        return (
+            "the pictures are near-copies" if split.unit == "copies" else "too few frames are coded"
+        )
     lowest = np.nanmin(codes)
     sides = {"present": codes > lowest, f"at {lowest:g}" if lowest else "absent": codes == lowest}
     for name, side in sides.items():

@@ -4,9 +4,10 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+from sklearn.metrics.pairwise import euclidean_distances
 
-from aurepro.coder.examples import Examples
-from aurepro.coder.learner import learn_model
+from aurepro.coder.examples import Examples, spread
+from aurepro.coder.learner import fit_scaler, learn_model
 from aurepro.coder.model import Model
 from aurepro.coder.prior import partly_coded
 from aurepro.coder.time.clock import nearest
@@ -26,6 +27,25 @@ class Unseen(NamedTuple):
     expected: FloatArray
     by_method: dict[str, Labels]
     """Our labels and each baseline's, for the examples."""
+
+
+def honest_split(examples: Examples, seed: int) -> Split:
+    """The examples' folds; none if they would put near-copies of a picture on both sides.
+
+    That happens where each frame of a video has a name of its own, and nobody's subject is known.
+    """
+    split, n = examples.split(seed), len(examples.codes)
+    if split.unit != "sequences" or examples.clips is not None or n < 30:
+        return split
+    points = fit_scaler(examples.recipe, examples.features)(examples.features)
+    asked = spread(np.arange(n), 500)
+    distances = euclidean_distances(points[asked], points)
+    usual = np.median(distances)
+    distances[split.groups[asked, None] == split.groups] = np.inf
+    # Frames of a video are most like those whose names come next to theirs, and very like them.
+    by_name = np.mean(np.abs(distances.argmin(axis=1) - asked) <= max(n / 50, 1)) > 0.4
+    by_looks = examples.recipe.landmarks and np.median(distances.min(axis=1)) < 0.3 * usual
+    return Split("copies", np.zeros(n, int), []) if by_name or by_looks else split
 
 
 def nearest_examples(coding: Coding, split: Split) -> IntArray:

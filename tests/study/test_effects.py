@@ -124,6 +124,16 @@ def test_frames_chosen_for_their_doubt_are_set_aside():
     assert "no random sample" in notes
 
 
+def test_a_condition_whose_frames_were_picked_for_what_they_show_gets_no_number():
+    frames = lab()
+    peaks = (frames["AU1"] == 1) & (frames["condition"] == "b")
+    table, notes = compare(
+        frames, (frames["frame"] % 50 == 0) | (peaks & (frames["frame"] % 5 == 2))
+    )
+    assert table.loc["AU1", "value"].notna().tolist() == [True, False, False]
+    assert "the frames coded in b look unlike the others" in notes
+
+
 def test_an_au_that_was_never_seen_keeps_an_interval_that_narrows_with_more_codes():
     frames = lab().assign(AU1=0.0, AU1_intensity=0.0)
     for every, looks in ((400, 12), (50, 96), (1, 96)):

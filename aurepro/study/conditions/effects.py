@@ -11,10 +11,18 @@ from aurepro.data.trials import Trials
 from aurepro.runtime.arrays import BoolArray, FloatArray
 from aurepro.runtime.words import count, listing
 from aurepro.study.conditions.estimator import Cells, estimate, margins, margins_between
-from aurepro.study.conditions.sampling import complete_ratings, gather_cells
+from aurepro.study.conditions.sampling import complete_ratings, gather_cells, hand_picked
 
 MIN_SUBJECTS = 3
 STRONGEST = 5
+TOO_FEW = (
+    f"fewer than {MIN_SUBJECTS} subjects are coded in {{}}. Code a few frames of every subject "
+    "there: `aurepro plan` with --trials picks them."
+)
+PICKED = (
+    "the frames coded in {} look unlike the others, so they are no random sample. Code those that "
+    "`aurepro plan` picks, and give the frames that you chose yourself a `reason` in their sheet."
+)
 
 
 class Effects(NamedTuple):
@@ -47,16 +55,19 @@ def compare_conditions(
 
     tables, lacking = [], defaultdict(list)
     for column in code_columns(codes):
+        highest = STRONGEST if is_intensity(column) else 1
         values, obstacle = _fair_sample(column, sample(column), sample(au_of(column)), video)
         predictions = _filled(blind[column].to_numpy(float)[trials.rows], usable)
-        cells = Cells(
-            *(part[named] for part in gather_cells(trials, cell, shape, values, predictions))
-        )
-        table = _rows(cells, conditions.to_numpy(), STRONGEST if is_intensity(column) else 1)
+        everyone = gather_cells(trials, cell, shape, values, predictions)
+        cells = Cells(*(part[named] for part in everyone))
+        few = np.sum(~np.isnan(cells.coded), axis=0) < MIN_SUBJECTS
+        picked = hand_picked(cells, highest) & ~few
+        table = _rows(cells, ~few & ~picked, conditions.to_numpy(), highest)
         tables.append(table.assign(au=column)[["au", *table]])
-        short = table["condition"][(table["versus"] == "") & table["value"].isna()]
-        if named.any() and len(short):
-            lacking[obstacle or _too_few(short.tolist())].append(column)
+        if few.any() and named.any():
+            lacking[obstacle or TOO_FEW.format(listing(conditions[few]))].append(column)
+        if picked.any():
+            lacking[PICKED.format(listing(conditions[picked]))].append(column)
     notes = [f"No number for {listing(columns)}: {why}" for why, columns in lacking.items()]
     return Effects(pd.concat(tables, ignore_index=True), _design_notes(ids, chosen) + notes)
 
@@ -85,11 +96,13 @@ def _filled(blind: FloatArray, usable: BoolArray) -> FloatArray:
     return np.where(usable, np.nan_to_num(blind, nan=known.mean() if len(known) else 0), np.nan)
 
 
-def _rows(cells: Cells, conditions: np.ndarray, highest: float) -> pd.DataFrame:
+def _rows(
+    cells: Cells, has_number: BoolArray, conditions: np.ndarray, highest: float
+) -> pd.DataFrame:
     """One column's rows: each condition, and then each pair."""
     is_met, is_coded = ~np.isnan(cells.predicted), ~np.isnan(cells.coded)
     value, margin = np.full(len(conditions), np.nan), np.full((len(conditions),) * 2, np.nan)
-    able = np.flatnonzero(is_coded.sum(axis=0) >= MIN_SUBJECTS)
+    able = np.flatnonzero(has_number)
     if len(able):
         estimates = estimate(Cells(*(part[:, able] for part in cells)))
         value[able] = estimates.value.clip(0, highest)
@@ -117,14 +130,6 @@ def _in_either(present: BoolArray) -> np.ndarray:
     """For each two conditions, how many subjects are in one or both."""
     absent = (~present).astype(float)
     return len(present) - (absent.T @ absent).astype(int)
-
-
-def _too_few(conditions: list[str]) -> str:
-    each = "each of " if len(conditions) > 1 else ""
-    return (
-        f"fewer than {MIN_SUBJECTS} subjects are coded in {each}{listing(conditions)}. Code a "
-        "few frames of every subject there: `aurepro plan` with --trials picks them."
-    )
 
 
 def _design_notes(ids: pd.DataFrame, chosen: BoolArray) -> list[str]:

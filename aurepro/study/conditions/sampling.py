@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from scipy.special import stdtr
 
 from aurepro.data.events import runs
 from aurepro.data.trials import Trials
@@ -12,6 +13,8 @@ from aurepro.study.labels import group_means
 # Codes within the same two seconds are one look at the face; with no time, within 50 frames.
 LOOK_SECONDS, LOOK_FRAMES = 2, 50
 NEARLY_ALL = 0.95
+# Coded frames are held to be hand-picked only on strong evidence of a shift that matters.
+LEAST_SHIFT, BY_CHANCE = 0.05, 1e-5
 
 
 def gather_cells(
@@ -65,6 +68,17 @@ def frame_weights(trial: IntArray, is_coded: BoolArray) -> FloatArray:
     before[following] = after
     sizes = last - first + 1
     return np.repeat((before + sizes + after) / sizes, sizes)
+
+
+def hand_picked(cells: Cells, highest: float) -> BoolArray:
+    """For each condition, whether the face alone tells its coded frames from the others.
+
+    That cannot be so in a random sample. It is if people code only the peaks of expressions.
+    """
+    shifts = pd.DataFrame((cells.sampled - cells.predicted) / highest)
+    shift = shifts.mean().abs()
+    by_chance = 2 * stdtr(shifts.count() - 1, -shift / shifts.sem())
+    return ((shift > LEAST_SHIFT) & (by_chance < BY_CHANCE)).to_numpy()
 
 
 def complete_ratings(

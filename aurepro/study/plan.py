@@ -7,17 +7,17 @@ import pandas as pd
 from numpy.random import Generator
 
 from aurepro.data.codes import read_subjects
-from aurepro.data.detectors import combine, read_file
+from aurepro.data.detectors.folders import find_files, read_files
 from aurepro.data.frames import TIME
 from aurepro.data.join import name_subjects
 from aurepro.data.trials import VIDEO, Trials, find_trials, read_trials, whole_videos
 from aurepro.runtime.arrays import BoolArray, FloatArray, IntArray, check_number
 from aurepro.runtime.errors import InputError
 from aurepro.runtime.outputs import replacing, write_csv
-from aurepro.runtime.parallel import parallel_map, workers
+from aurepro.runtime.parallel import workers
 from aurepro.runtime.words import count, listing, shorten
 from aurepro.study.conditions.effects import MIN_SUBJECTS
-from aurepro.study.inputs import find_measurements, paths_among
+from aurepro.study.inputs import paths_among
 from aurepro.study.labels import usable_frames
 
 SHORTEST_STRETCH = 0.1
@@ -31,6 +31,8 @@ def plan(
     subjects: Path | None = None,
     trials: Path | None = None,
     seed: int = 0,
+    fps: float | None = None,
+    face: str | None = None,
 ) -> str:
     """Write the sheet, and say in a few lines what it holds and how to fill it in."""
     if stretch is not None:
@@ -38,17 +40,21 @@ def plan(
     if out.suffix.lower() != ".csv" or out.is_dir():
         raise InputError(f"The plan is a CSV file, and --out is {out}. Name it like plan.csv.")
     listed = read_trials(trials) if trials else None
-    owners = read_subjects(subjects) if subjects else listed and listed.subjects
-    files, _ = find_measurements(measurements, paths_among([subjects, trials, out]))
+    owners = listed.subjects if listed else None
+    if subjects:
+        owners = read_subjects(subjects)
+    files, _ = find_files(
+        paths_among(measurements), paths_among([subjects, trials, out]), fps, face
+    )
     with workers(None, None):
-        frames = combine(files, [part.frames for part in parallel_map(read_file, files)])
-    frames = name_subjects(frames, owners)
+        contents = read_files(files)
+    frames = name_subjects(contents.frames, owners)
     placed = find_trials(listed or whole_videos(frames), frames)
     sheet = draw_plan(placed, usable_frames(frames), n_frames, stretch, seed)
     account = _account(sheet, placed, stretch)
     shares_names = frames[VIDEO].drop_duplicates()["sequence"].duplicated().any()
     _write(sheet.drop(columns=["condition"] if shares_names else ["condition", "subject"]), out)
-    return "\n".join([*account, *placed.notes])
+    return "\n".join([*account, *contents.notes, *placed.notes])
 
 
 def draw_plan(

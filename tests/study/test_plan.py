@@ -90,10 +90,10 @@ def test_the_sheet_can_be_filled_in_and_is_then_never_replaced(tmp_path):
 def test_stretches_go_into_a_watched_table_which_no_other_plan_replaces(tmp_path):
     frames = filmed()
     frames["sequence"] += frames["subject"]
-    frames.to_csv(video := tmp_path / "video.csv", index=False)
+    frames.drop(columns="time").to_csv(video := tmp_path / "video.csv", index=False)
     out = tmp_path / "watched.csv"
     for _ in range(2):
-        assert "Planned 16 seconds in 8 of 8 videos." in plan([video], 400, out, stretch=2)
+        assert "Planned 16 seconds in 8 of 8 videos." in plan([video], 400, out, stretch=2, fps=25)
     assert list(pd.read_csv(out)) == ["sequence", "start", "end"]
     with pytest.raises(InputError, match="exists"):
-        plan([video], 400, out, stretch=2, seed=1)
+        plan([video], 400, out, stretch=2, fps=25, seed=1)

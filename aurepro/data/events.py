@@ -1,4 +1,4 @@
-"""From frames to events: unbroken runs of an AU, each with its onset and offset."""
+"""From frames to events, and back. An event is an unbroken run of an AU, from onset to offset."""
 
 from typing import NamedTuple
 
@@ -21,6 +21,7 @@ EVENT_COLUMNS = [
     "coded",
 ]
 WIDEST_STEP = 1.5  # times a video's usual step; any wider, and a frame is missing
+ROUNDING = 0.001  # seconds: detectors and coding programs write times to the millisecond
 
 
 class Footage(NamedTuple):
@@ -141,3 +142,72 @@ def _event_columns(labels: pd.DataFrame) -> list[str]:
                 "Write 1 for present, 0 for absent, and NaN for not known."
             )
     return names
+
+
+class Timeline:
+    """A frame table's videos, and the frames that lie in a span of seconds or of frame numbers.
+
+    A frame's place is its position in `footage`, and a video's number its row in `videos`.
+    """
+
+    def __init__(self, frames: pd.DataFrame) -> None:
+        self.footage = rows, video, frame, _, _ = in_order(frames)
+        self.first = np.flatnonzero(np.diff(video, prepend=-1))
+        self.last = np.r_[self.first[1:], len(video)] - 1
+        self.videos = frames[KEY[:2]].iloc[rows[self.first]].reset_index(drop=True)
+
+        starts = np.full(len(rows), np.nan)
+        if TIME in frames:
+            starts = frames[TIME].to_numpy(float, na_value=np.nan)[rows]
+        lengths = 1 / frame_rates(video, frame, starts)
+        if np.isnan(starts).any():  # a frame with no face may have no time
+            origin = pd.Series(starts - frame * lengths).groupby(video).transform("median")
+            starts = np.where(np.isnan(starts), origin + frame * lengths, starts)
+        lengths[self.first[self.first == self.last]] = 2 * ROUNDING  # a lone frame has no rate
+        ends = starts + lengths
+        same_video = np.diff(video) == 0
+        ends[:-1] = np.where(same_video & (np.diff(frame) == 1), starts[1:], ends[:-1])
+        wrong = np.isnan(starts + lengths) | np.r_[False, same_video & (np.diff(starts) < 0)]
+        self.timed = ~np.logical_or.reduceat(wrong, self.first)
+        """Whether each video has times, which never run backwards."""
+        self.starts, self.ends = (np.where(self.timed[video], t, 0) for t in (starts, ends))
+
+    def between(
+        self, video: IntArray, start: FloatArray, end: FloatArray, in_frames: BoolArray | bool
+    ) -> tuple[IntArray, IntArray]:
+        """For each span, the place of its first frame, and the place after its last.
+
+        Frame numbers are both inclusive. In seconds, a frame lies in a span when its middle does,
+        which survives rounding, and a span of no length has the frame that shows at that moment.
+        """
+        middles = (self.starts + self.ends) / 2
+        first, stop = self._search(middles, video, np.array([start, end]))
+        points = (start == end) & np.logical_not(in_frames)
+        if points.any():
+            place = self.showing(video[points], start[points])
+            first[points], stop[points] = np.maximum(place, 0), place + 1
+        if np.any(in_frames):
+            by_number = self._search(self.footage.frame, video, np.array([start, end + 1]))
+            first, stop = np.where(in_frames, by_number, [first, stop])
+        return first, stop
+
+    def showing(self, video: IntArray, seconds: FloatArray) -> IntArray:
+        """The place of the frame that shows at each moment, or -1 if that was not measured."""
+        place = self._search(self.starts, video, seconds + 1.5 * ROUNDING) - 1
+        return np.where((place >= self.first[video]) & (seconds < self.ends[place]), place, -1)
+
+    def _search(self, values: np.ndarray, video: IntArray, wanted: FloatArray) -> IntArray:
+        """The first place in each video whose value is at least the one wanted."""
+        # Complex numbers sort by their real part first, so one search serves all videos.
+        return np.searchsorted(
+            self.footage.video + 1j * values.round(6), video + 1j * wanted.round(6)
+        )
+
+
+def covered(first: IntArray, stop: IntArray, n_frames: int) -> BoolArray:
+    """Whether each place lies in any of some spans, as `Timeline.between` gives them."""
+    order = np.argsort(first)
+    stop = np.maximum.accumulate(stop[order])
+    first = np.maximum(first[order], np.r_[0, stop][:-1])  # so that no two overlap
+    edges = np.r_[0, np.column_stack([first, stop]).ravel(), n_frames]
+    return np.repeat(np.arange(len(edges) - 1) % 2 == 1, np.diff(edges))

@@ -13,7 +13,7 @@ from aurepro.data.files.checking import CheckedTable, read_table
 from aurepro.data.files.notation import as_text, parse_clock
 from aurepro.data.files.opening import Source, TableLike, open_source
 from aurepro.data.frames import KEY, TIME
-from aurepro.data.join import _as_measured as as_measured
+from aurepro.data.join import as_measured
 from aurepro.runtime.arrays import BoolArray, FloatArray, IntArray
 from aurepro.runtime.errors import InputError
 from aurepro.runtime.words import count, listing, shorten

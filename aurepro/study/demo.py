@@ -9,8 +9,7 @@ from aurepro.data.frames import INTENSITY, KEY, SCORE, au_column, landmark_colum
 from aurepro.data.simulator import simulate_video
 from aurepro.runtime.errors import InputError
 from aurepro.runtime.outputs import publishing
-from aurepro.study.inputs import OUTPUTS
-from aurepro.study.report.findings import SIMULATED
+from aurepro.study.inputs import OUTPUTS, SIMULATED
 
 N_SUBJECTS, N_SEQUENCES, N_FRAMES = 10, 2, 300
 FRAMES_PER_SECOND = 25

@@ -4,18 +4,19 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import pandas as pd
-
-from aurepro.data.codes import read_codes, read_subjects
-from aurepro.data.detectors import MeasurementFile, combine, find_files, read_file
+from aurepro.data.codes import Codes, Tables, read_subjects
+from aurepro.data.codes.gathering import as_list, gather_codes
+from aurepro.data.detectors import MeasurementFile, find_files, read_files
 from aurepro.data.files.opening import TableLike
 from aurepro.data.join import Joined, join_codes
 from aurepro.runtime.errors import InputError
-from aurepro.runtime.parallel import parallel_map
+from aurepro.runtime.words import listing
 
-LABELS = ("labels.csv", "summary.csv")
-ASSESSMENT = ("verdict.csv", "report.html", "code_next.csv")
+LABELS = ("labels.csv", "events.csv", "summary.csv", "trials.csv")
+ASSESSMENT = ("verdict.csv", "report.html", "code_next.csv", "effects.csv", "unmatched.csv")
 OUTPUTS = (*LABELS, *ASSESSMENT, "model.npz")
+SIMULATED = "simulated_by_aurepro_"
+"""Begins the demo's sequences. So the mark stays with every table that is made from them."""
 
 
 @dataclass(frozen=True)
@@ -32,36 +33,57 @@ class Reading:
     skipped: list[Path]
     n_lost: int
     n_crowded: int
+    notes: list[str]
+    """Sentences about the measurements and the codes."""
+    simulated: bool
 
 
 def read_study(
-    measurements: TableLike | Sequence[TableLike], codes: TableLike, subjects: TableLike | None
+    measurements: Tables,
+    codes: Codes | Tables,
+    subjects: TableLike | None,
+    other_inputs: Sequence[TableLike | None] = (),
+    *,
+    watched: Tables | None = None,
+    fps: float | None = None,
+    face: str | int | None = None,
+    trust_codes: bool = False,
 ) -> tuple[Joined, Reading]:
-    """The frames with their codes row for row, and an account of the reading."""
-    given = measurements if isinstance(measurements, list | tuple) else [measurements]
-    others = paths_among([codes, subjects])
-    files, skipped = find_measurements(given, others)
-    sheet, table = read_codes(codes), None if subjects is None else read_subjects(subjects)
-    name = "The table of codes" if isinstance(codes, pd.DataFrame) else str(codes)
-    if files[0].kind == "LibreFace" and Path(name).absolute() in [file.path for file in files]:
-        raise InputError(
-            f"{name} has LibreFace's header, so its AU columns are measurements and cannot also "
-            "be the codes. If they are codes, rename the column frame_idx to frame."
-        )
-    parts = parallel_map(read_file, files)
+    """The frames with their codes row for row, and an account of the reading.
+
+    `other_inputs`, such as a table of trials, are neither measurements nor codes.
+    """
+    given, others = as_list(measurements), paths_among([subjects, *other_inputs])
+    coded = codes.paths if isinstance(codes, Codes) else paths_among(as_list(codes))
+    files, skipped = find_measurements(
+        given, others + coded + paths_among(as_list(watched)), fps, face
+    )
     paths = [file.path for file in files] if paths_among(given) else []
+    if files[0].kind == "LibreFace" and (both := set(coded) & set(paths)):
+        raise InputError(
+            f"{min(both)} has LibreFace's header, so its AU columns are measurements and cannot "
+            "also be the codes. If they are codes, rename the column frame_idx to frame."
+        )
+    if not isinstance(codes, Codes):
+        codes = gather_codes(codes, watched, None, trust_codes, others + paths)
+    elif watched is not None:
+        raise InputError("These codes have been read already. Give watched to read_codes.")
+    table = None if subjects is None else read_subjects(subjects)
+    contents = read_files(files)
+    contents.frames.attrs["first_frame"] = files[0].adapter.first_frame
+    joined = join_codes(contents.frames, codes, table, trust_codes=trust_codes)
     reading = Reading(
-        sheet=Path(name).name,
-        paths=others + paths,
+        sheet=listing([path.name for path in coded]) if coded else codes.name,
+        paths=others + codes.paths + paths,
         kind=files[0].kind,
         n_files=len(paths),
-        skipped=skipped,
-        n_lost=sum(part.n_lost for part in parts),
-        n_crowded=sum(part.n_crowded for part in parts),
+        skipped=sorted(set(skipped) - set(codes.paths)),
+        n_lost=contents.n_lost,
+        n_crowded=contents.n_crowded,
+        notes=[*contents.notes, *joined.notes],
+        simulated=bool(joined.frames["sequence"].str.startswith(SIMULATED).any()),
     )
-    frames = combine(files, [part.frames for part in parts])
-    del parts
-    return join_codes(frames, sheet, table, name=name), reading
+    return joined, reading
 
 
 def paths_among(tables: Iterable[TableLike | None]) -> list[Path]:
@@ -70,12 +92,15 @@ def paths_among(tables: Iterable[TableLike | None]) -> list[Path]:
 
 
 def find_measurements(
-    given: Iterable[TableLike], others: Collection[Path]
+    given: Iterable[TableLike],
+    others: Collection[Path],
+    fps: float | None = None,
+    face: str | int | None = None,
 ) -> tuple[list[MeasurementFile], list[Path]]:
     """The files of measurements, and the other tables among them that are not our own results."""
     # Absolute paths, since a Dask worker has a working folder of its own.
     tables = [Path(each).absolute() if isinstance(each, str | Path) else each for each in given]
-    files, skipped = find_files(tables, others)
+    files, skipped = find_files(tables, others, fps, face)
     return files, [path for path in skipped if path.name not in OUTPUTS]
 
 

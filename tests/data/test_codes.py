@@ -140,12 +140,13 @@ def test_both_layouts_give_the_same_codes_in_any_column_order(tmp_path_factory, 
         ("frame,AUs\n1,6.12\n", "found 6.12"),
         ("frame,AUs\n1,12F\n", "found 12F"),
         ("frame,AU1,AU1_intensity\n1,3,3\n", "0 and 1 only"),
-        ("video,AU,onset,offset\na,12,0.5,1.5\n", "onset and offset"),
-        ("video,AU12,Start frame,End frame\na,1,5,15\n", "onset and offset"),
-        ("frame,AU1,AU12L\n1,0,1\n", "has a column AU12L"),
+        ("frame,AUs\n1,AU6 2 + AU12 4\n", "The 2 after 6 could be an AU or an intensity"),
+        ("frame,AUs\n1,12 4\n", "could be an AU or an intensity"),
+        ("frame,AUs\n1,0\n", "no row names an AU"),
+        ("frame,AU1,AU12 peak\n1,0,1\n", "has a column AU12 peak"),
         ("frame,AU1,AUs\n1,0,12\n", "has both"),
         ("frame,smile\n1,0\n", "has no codes"),
-        ("time,AU1\n0.1,0\n", "no frame column"),
+        ("trial,AU1\n1,0\n", "no frame column"),
         ("frame,FaceScore,AU01\n0,0.9,1\n", "py-feat's output"),
         ("frame,AU1,AU1_p,AU1_coded\n0,1,0.9,0\n", "aurepro predicted"),
         ("frame,AU1\n", "a header and no rows"),
@@ -175,7 +176,38 @@ def test_subjects_come_from_any_table_that_has_both_columns(sheet):
     assert (
         read_subjects(sheet("Subject;Video\n007;NA\n;c\nJosé;b\n")).to_numpy().tolist() == expected
     )
-    with pytest.raises(InputError, match=r"row 3, column subject: found 8\. An earlier row"):
-        read_subjects(sheet("sequence,subject\na,7\na,8\n"))
+    shared = read_subjects(sheet("sequence,subject\ntask,p1\ntask,P1\ntask,P2\n"))
+    assert shared.to_numpy().tolist() == [["task", "P1"], ["task", "P2"]]
     with pytest.raises(InputError, match="no subject column"):
         read_subjects(sheet("sequence,frame\na,7\n"))
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("frame,AU1,AU14_R\n1,0,1\n2,1,0\n", {"AU1": [0, 1], "AU14": [1, 0]}),
+        ("frame,AU14,AU14_L,AU14_R\n1,0,0,1\n2,0,1,0\n", {"AU14": [1, 1]}),
+        ("frame,AU12 score\n1,0\n2,4\n", {"AU12": [0, 1], "AU12_intensity": [0, 4]}),
+        ("frame,AU12,AU12 level\n1,0,0\n2,1,4\n", {"AU12": [0, 1], "AU12_intensity": [0, 4]}),
+        ("frame,AD19,AD29\n1,0,1\n2,1,0\n", {"AU19": [0, 1], "AU29": [1, 0]}),
+        ("frame,AUs\n1,4\n2,None\n", {"AU4": [1, 0]}),
+        ("frame,AUs\n1,4+12L\n2,4R\n", {"AU4": [1, 1], "AU12": [1, 0]}),
+        ("frame,AUs\n1,1 2\n2,AU 2 B\n", {"AU1": [1, 0], "AU2": [1, 1], "AU2_intensity": [NAN, 2]}),
+    ],
+)
+def test_no_column_and_no_term_is_lost(sheet, text, expected):
+    assert_reads(sheet(text), {"frame": [1, 2]} | expected)
+
+
+@pytest.mark.parametrize("key", ["Picture ID", "image"])
+def test_a_picture_is_a_sequence(sheet, key):
+    assert_reads(
+        sheet(f"{key};FACS\na.jpg;1\nb.jpg;0\n"), {"sequence": ["a.jpg", "b.jpg"], "AU1": [1, 0]}
+    )
+
+
+def test_a_stray_intensity_is_asked_about_unless_trusted(sheet):
+    path = sheet("frame,AU12\n" + "".join(f"{n},{n % 2}\n" for n in range(40)) + "40,2\n")
+    with pytest.raises(InputError, match=r"row 42, column AU12: found 2.*--trust-codes"):
+        read_codes(path)
+    assert read_codes(path, trust_codes=True)["AU12_intensity"].max() == 2

@@ -71,7 +71,6 @@ def test_a_sheet_from_pandas_means_what_its_file_does(tmp_path, codes, backend):
         (read_codes, {"AU01": [0, -1]}, "codes, row b, column AU01: found -1. Write 0 for absent"),
         (read_codes, {"AU1": 1, "video": ["v", None]}, "row b, column video: found an empty cell"),
         (read_codes, {"AU1": [0, 1], "frame": 1}, "rows a and b, column AU1: two rows disagree"),
-        (read_subjects, {"subject": [1, 2], "sequence": "v"}, "row b, column subject: found 2"),
         (read_measurements, {"AU1_r": [1, "far"]}, "row b, column AU1_r: found far"),
         (name_subjects, {"frame": [1, 1.5]}, "row b, column frame: found 1.5"),
     ],

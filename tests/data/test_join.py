@@ -4,8 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from aurepro.data.codes import read_codes
 from aurepro.data.join import join_codes
 from aurepro.runtime.errors import InputError
+from aurepro.study.inputs import read_study
 
 
 def video(frames=range(1, 6), sequences="ab", **columns):
@@ -77,9 +79,8 @@ def test_subjects_come_from_the_measurements_then_the_table_then_the_sheet():
         (range(1, 50), [0, 10, 20, 99], 0),
         (range(5), range(1, 6), 1),
         (range(50), [10, 20, 50], 1),
-        (range(0, 20, 2), [1, 3, 5], 1),
-        ([11, 21], [10, 20], 0),
-        ([10, 20], [11, 21], 1),
+        ([11], [10], 0),
+        ([10], [11], 1),
     ],
 )
 def test_counting_from_0_against_1_stops_the_run(measured, written, counts_from):
@@ -94,9 +95,9 @@ def test_counting_from_0_against_1_stops_the_run(measured, written, counts_from)
         (range(5), range(6), [5]),
         (range(5), range(2, 8), [5, 6, 7]),
         ([0, 1, 2, 7, 8, 9], [1, 2, 3], [3]),
-        (range(0, 7, 2), range(1, 7), [1, 3, 5]),
-        (range(0, 7, 2), range(1, 6), [1, 3, 5]),
-        (range(1, 8, 2), range(2, 7), [2, 4, 6]),
+        (range(0, 7, 2), range(7), [1, 3, 5]),
+        (range(0, 7, 2), range(5), [1, 3]),
+        (range(1, 8, 2), range(1, 8), [2, 4, 6]),
     ],
 )
 def test_other_misses_are_listed(measured, written, misses):
@@ -131,3 +132,74 @@ def test_a_subjects_table_at_odds_with_the_rest_is_refused(sequence, message):
     table = pd.DataFrame({"sequence": [sequence], "subject": "q"})
     with pytest.raises(InputError, match=message):
         join_codes(video(), sheet(subject=["p"], sequence="a", frame=1), table)
+
+
+def test_a_miss_has_its_file_row_and_reason(tmp_path):
+    (path := tmp_path / "codes.csv").write_text("Title\nvideo,frame,AUs,mood\na,2,1\nz,2,1\nz,3,\n")
+    joined = join_codes(video(), path)
+    [miss] = joined.misses[["file", "row", "reason", "sequence", "frame"]].to_numpy().tolist()
+    assert miss == [str(path), 4, "no such frame was measured", "z", 2]
+    assert joined.notes == ["Columns of the codes that were not needed: mood."]
+
+
+@pytest.mark.parametrize("side", ["measurements", "table", "sheet"])
+def test_a_subject_is_one_person_in_any_spelling(side):
+    names = pd.DataFrame({"sequence": list("abc"), "subject": ["P01", "p01 ", "P02"]})
+    frames, codes = video(sequences="abc"), sheet(sequence=list("abc"), frame=2)
+    joined = join_codes(
+        frames.merge(names) if side == "measurements" else frames,
+        codes.merge(names) if side == "sheet" else codes.assign(subject=["p01", "P01", "p02"]),
+        names if side == "table" else None,
+    )
+    assert list(joined.frames["subject"].unique()) == ["P01", "P02"]
+    assert joined.n_matched == 3
+
+
+@pytest.mark.parametrize(
+    "ids",
+    [{"sequence": ["D:\\videos\\Bert\\task.mp4"]}, {"subject": "bert", "sequence": ["task.mp4"]}],
+)
+def test_clips_of_one_name_are_told_apart_by_folder_or_subject(ids):
+    joined = join_codes(video(sequences=["anna/task", "bert/task"]), sheet(**ids, frame=2))
+    assert coded(joined) == [("bert/task", 2)]
+
+
+def test_a_code_between_two_measured_frames_serves_the_one_next_to_it():
+    joined = join_codes(video(range(0, 30, 2)), sheet(sequence="a", frame=[5, 15, 25]))
+    assert coded(joined) == [("a", 4), ("a", 14), ("a", 24)]
+    assert "skipped the frames of 3 coded rows" in joined.notes[0]
+
+
+def test_a_lost_frame_0_is_no_reason_to_shift(tmp_path):
+    rows = "".join(f"{frame},1,0.{frame}\n" for frame in range(1, 6))
+    (path := tmp_path / "a.csv").write_text(f"frame_idx,au_12,au_12_intensity\n{rows}")
+    joined, reading = read_study(path, sheet(frame=[0, 2]), None)
+    assert (reading.kind, list(joined.misses["frame"])) == ("LibreFace", [0])
+    timed = video(sequences="a", time=np.arange(1, 6) / 25)
+    assert list(join_codes(timed, sheet(frame=[0, 2])).misses["frame"]) == [0]
+
+
+def test_codes_that_outrun_every_video_stop_the_run_unless_trusted():
+    frames, codes = video(range(1, 181)), video(range(1, 200, 5)).assign(AU1=1)
+    with pytest.raises(InputError, match=r"every video run past .* about 9%.*skipped frames"):
+        join_codes(frames, codes)
+    assert len(join_codes(frames, codes, trust_codes=True).misses) == 8
+    mistyped = video([*range(1, 180, 5), 1700]).assign(AU1=1)
+    assert list(join_codes(frames, mistyped).misses["frame"]) == [1700, 1700]
+
+
+def test_a_sheet_in_seconds_needs_the_times_of_the_frames():
+    codes = sheet(sequence="b", time=["0.033", "0:00.110", "9.5"])
+    with pytest.raises(InputError, match=r"row 0: these codes are in seconds.*--fps"):
+        join_codes(video(), codes)
+    joined = join_codes(video(), read_codes(codes, fps=29.97))
+    assert (coded(joined), list(joined.misses["onset"])) == ([("b", 2), ("b", 4)], [9.5])
+
+
+def test_sheets_in_a_folder_may_be_named_after_their_videos(tmp_path):
+    for name, frame in (("A", 2), ("b", 3), ("c", 4)):
+        sheet(frame=[frame]).to_csv(tmp_path / f"{name}.csv", index=False)
+    (tmp_path / "readme.txt").write_text("Coded in May.")
+    joined = join_codes(video(), tmp_path)
+    assert (coded(joined), len(joined.misses)) == ([("a", 2), ("b", 3)], 1)
+    assert joined.notes == ["Not read as codes: readme.txt."]

@@ -1,39 +1,59 @@
-"""What people coded, and who is in which video."""
+"""What people coded, and who is in which video.
 
-import numpy as np
+`gathering` sends each file to its reader. `sheets` reads a row per frame. `spans`, `logs` and
+`elan` read events as `marks`, whose `meaning` is then found in one place for all of them.
+"""
+
 import pandas as pd
 
-from aurepro.data.codes.sheets import header_problem, merge_repeats, read_sheet
-from aurepro.data.codes.subjects import subject_cells, subject_per_sequence
+from aurepro.data.codes.gathering import Codes, Tables, gather_codes
+from aurepro.data.codes.sheets import merge_repeats
+from aurepro.data.codes.subjects import subject_cells, subject_pairs
 from aurepro.data.files.opening import TableLike, open_source
-from aurepro.data.frames import KEY, au_of, code_columns, intensity_columns
-from aurepro.runtime.errors import InputError
+from aurepro.data.frames import KEY, TIME, code_columns
+
+__all__ = ["Codes", "Tables", "read_codes", "read_subjects"]
 
 
-def read_codes(path: TableLike) -> pd.DataFrame:
-    """Read a coding sheet.
+def read_codes(
+    path: Tables,
+    *,
+    watched: Tables | None = None,
+    fps: float | None = None,
+    trust_codes: bool = False,
+) -> pd.DataFrame | Codes:
+    """Read a coding sheet, or codings of events.
 
     Parameters
     ----------
-    path : Path, str or DataFrame
-        A row per coded frame, with a column per AU or one column of FACS strings.
+    path : Path, str or DataFrame, or a list of them
+        Sheets with a row per coded frame; tables of onsets and offsets; ELAN files; exports of
+        ELAN, BORIS or the Observer; or folders of any of these.
+    watched : "all", or one or more tables, optional
+        Where coders looked for AUs, for events whose own file does not say: in all of every video
+        that the codes name, or in the stretches of a table with `sequence`, `start` and `end`.
+    fps : float, optional
+        Frames per second, for codes in seconds and measurements with no times.
+    trust_codes : bool, default=False
+        Take the codes as they are where they look like a mistake.
 
     Returns
     -------
-    DataFrame
-        Those of `subject`, `sequence` and `frame` that the sheet has, then `AU12` and
-        `AU12_intensity` columns, in which NaN means not coded. Rows about the same frame are
-        merged, and refused if they disagree.
+    DataFrame or Codes
+        Either is what `AUCoder` and `complete` take as `codes`. A single sheet gives a DataFrame:
+        its keys, any `coder` and `reason`, and then `AU12` and `AU12_intensity` columns, in which
+        NaN means not coded. Rows about the same frame are merged, and refused if they disagree.
+        All else gives `Codes`, since events become frames only beside the measurements.
     """
-    source = open_source(path, "The table of codes")
-    if problem := header_problem(source.header):
-        raise InputError(f"{source.name} {problem}")
-    sheet = read_sheet(source)
-    for name in intensity_columns(sheet):
-        if au_of(name) not in sheet:
-            sheet[au_of(name)] = np.sign(sheet[name])
-    keys = [key for key in KEY if key in sheet]
-    return merge_repeats(sheet[keys + code_columns(sheet)], source.name, sheet.index)
+    codes = gather_codes(path, watched, fps, trust_codes)
+    if len(codes.events) or len({sheet["file"][0] for sheet in codes.sheets}) > 1:
+        return codes
+    sheet = pd.concat(codes.sheets)
+    if TIME in sheet and fps:
+        return codes
+    keys = [key for key in (*KEY, TIME) if key in sheet]
+    keys += [key for key in ("coder", "reason") if (sheet[key] != "").any()]
+    return merge_repeats(sheet, keys)[keys + code_columns(sheet)]
 
 
 def read_subjects(path: TableLike) -> pd.DataFrame:
@@ -47,6 +67,6 @@ def read_subjects(path: TableLike) -> pd.DataFrame:
     Returns
     -------
     DataFrame
-        A row per `sequence`, with its `subject`.
+        A row for each `sequence` with its `subject`. Clips of different people may share a name.
     """
-    return subject_per_sequence(subject_cells(open_source(path, "The subjects table")))
+    return subject_pairs(subject_cells(open_source(path, "The subjects table")))

@@ -19,12 +19,18 @@ def subject_cells(source: Source) -> CheckedTable:
     return read_table(source, names, KEY[:2], typed=True)
 
 
-def subject_per_sequence(table: CheckedTable) -> pd.DataFrame:
-    """A row for each sequence that has a subject. One that has two is refused."""
+def subject_pairs(table: CheckedTable) -> pd.DataFrame:
+    """A row for each sequence and its subject."""
     named = table.filled("sequence") & table.filled("subject")
     table = table.keep(named, "has no row with both a sequence and a subject")
     pairs = pd.DataFrame(table.keys())[["sequence", "subject"]]
-    second = (pairs.duplicated("sequence") & ~pairs.duplicated()).to_numpy()
-    advice = f"An earlier row gives {pairs['sequence'][second.argmax()]} another subject."
-    table.refuse(second, "subject", advice)
-    return pairs.drop_duplicates(ignore_index=True)
+    return pairs.assign(subject=one_spelling(pairs["subject"])).drop_duplicates(ignore_index=True)
+
+
+def one_spelling(ids: pd.Series) -> pd.Series:
+    """Ids that differ only in letter case or surrounding spaces, all spelled like one of them."""
+    names = sorted(ids.unique(), key=lambda name: (len(name), name), reverse=True)
+    spelled = {name.strip().casefold(): name for name in names}
+    if len(spelled) == len(names):
+        return ids
+    return ids.map({name: spelled[name.strip().casefold()] for name in names})

@@ -88,19 +88,18 @@ def margins(estimates: Estimates) -> FloatArray:
 def margins_between(estimates: Estimates, condition: int) -> FloatArray:
     """Half the width of the intervals of one condition less each of the later ones.
 
-    The degrees of freedom are Satterthwaite's, over the subjects coded in both conditions, in one,
-    in the other and in neither. So full coding gives the paired t-test or Welch's.
+    The degrees of freedom are Welch's, but always fewer than the coded subjects. So full coding
+    gives Welch's test between subjects, and the paired t-test within them.
     """
     one, others = slice(condition, condition + 1), slice(condition + 1, None)
-    squares = (estimates.sway[:, one] - estimates.sway[:, others]) ** 2
-    here, there = estimates.is_coded[:, one], estimates.is_coded[:, others]
-    groups = np.array([here & there, here & ~there, ~here & there, ~here & ~there])
-    parts = (groups * squares).sum(axis=1) + 1e-30
-    variance = parts.sum(axis=0)
-    freedom = variance**2 / (parts**2 / (groups.sum(axis=1) - 1).clip(1)).sum(axis=0)
-    freedom = np.minimum(freedom, (here | there).sum(axis=0) - 1)
+    sway, is_coded = estimates.sway, estimates.is_coded
+    variance = (sway**2).sum(axis=0) + 1e-30
+    doubt = variance**2 / (is_coded.sum(axis=0) - 1)
+    welch = (variance[one] + variance[others]) ** 2 / (doubt[one] + doubt[others])
+    freedom = np.minimum(welch, (is_coded[:, one] | is_coded[:, others]).sum(axis=0) - 1)
+    error = np.linalg.norm(sway[:, one] - sway[:, others], axis=0)
     unseen = np.maximum(estimates.unseen[one], estimates.unseen[others])
-    return np.maximum(_t(freedom) * np.sqrt(variance), unseen)
+    return np.maximum(_t(freedom) * error, unseen)
 
 
 def _t(freedom: FloatArray) -> FloatArray:

@@ -74,11 +74,13 @@ def _parser() -> argparse.ArgumentParser:
             type=Path,
             nargs="+",
             metavar="MEASUREMENTS",
-            help="OpenFace, py-feat or LibreFace files, frame tables, or folders of them",
+            help="a face detector's files, frame tables, or folders of them",
         )
         add("--subjects", type=Path, metavar="FILE", help="a table of sequence and subject")
-    for add in (plan, complete):
         add("--trials", type=Path, metavar="FILE", help="a table of sequence and condition")
+        add("--fps", type=float, metavar="N", help="frames per second, if the files give no times")
+        add("--face", metavar="ID", help="whom to read where a detector followed several people")
+    for add in (plan, complete):
         add("--seed", type=_whole_number(0), default=0, metavar="N", help="default: 0")
     for add in (complete, apply):
         add("--out", type=Path, required=True, metavar="DIR", help="the folder to write to")
@@ -92,7 +94,22 @@ def _parser() -> argparse.ArgumentParser:
         help="how many frames to code in all",
     )
     plan("--stretch", type=float, metavar="SECONDS", help="plan stretches, as a --watched table")
-    complete("--codes", type=Path, required=True, metavar="FILE", help="the coding sheet")
+    complete(
+        "--codes",
+        type=Path,
+        action="append",
+        required=True,
+        metavar="FILE_OR_FOLDER",
+        help="coding sheets, or events in a table or from ELAN, BORIS or the Observer; repeatable",
+    )
+    complete(
+        "--watched",
+        type=Path,
+        action="append",
+        metavar="all|FILE",
+        help="where coders looked for events: everywhere, or in a table's stretches; repeatable",
+    )
+    complete("--elan", action="store_true", help="also write an ELAN file for each video")
     complete("--trust-codes", action="store_true", help="the codes are as you mean them")
     for add in (reproduce, complete, apply):
         add("--jobs", type=_whole_number(1), metavar="N", help="default: one per core")
@@ -148,10 +165,9 @@ def _run(command: str, **options: Any) -> int:
     else:
         from aurepro.study.completion import complete
 
-        out = options.pop("out")
+        out, elan = options.pop("out"), options.pop("elan")
         study = complete(**options)
-        study.save(out)
-        print(study, f"Report: {out / 'report.html'}", sep="\n")
+        print(study, *study.save(out, elan=elan), f"Report: {out / 'report.html'}", sep="\n")
     return 0
 
 

@@ -10,6 +10,7 @@ from aurepro.coder.examples import gather_examples
 from aurepro.coder.learner import learn_model
 from aurepro.coder.model import Model
 from aurepro.coder.storage import read_model, write_model
+from aurepro.data.codes import Codes, Tables
 from aurepro.data.frames import intensity_columns, occurrence_columns
 from aurepro.data.join import join_codes, name_subjects
 from aurepro.evaluation import mean_metric
@@ -45,15 +46,15 @@ class AUCoder(BaseEstimator):
     def __init__(self, random_state: int = 0) -> None:
         self.random_state = random_state
 
-    def fit(self, measurements: pd.DataFrame, codes: pd.DataFrame) -> Self:
+    def fit(self, measurements: pd.DataFrame, codes: Codes | Tables) -> Self:
         """Learn from the coded frames.
 
         Parameters
         ----------
         measurements : DataFrame
             A frame table, such as `read_measurements` returns. Codes in it are never features.
-        codes : DataFrame
-            A coding sheet, such as `read_codes` returns. It is joined to the frames by key.
+        codes : path or DataFrame, a list of them, or what `read_codes` returns
+            Coding sheets or events. `read_codes` takes `watched` and `fps`, where they need them.
 
         Returns
         -------
@@ -66,7 +67,7 @@ class AUCoder(BaseEstimator):
         return self._keep(learn_model(gather_examples(table, joined.codes, seed), seed))
 
     def predict(
-        self, measurements: pd.DataFrame, codes: pd.DataFrame | None = None
+        self, measurements: pd.DataFrame, codes: Codes | Tables | None = None
     ) -> pd.DataFrame:
         """Label every frame.
 
@@ -74,8 +75,8 @@ class AUCoder(BaseEstimator):
         ----------
         measurements : DataFrame
             A frame table, measured as the training frames were.
-        codes : DataFrame, optional
-            A coding sheet. Its cells are kept, and inform the other AUs of their frames.
+        codes : optional
+            As for `fit`. Its cells are kept, and inform the other AUs of their frames.
 
         Returns
         -------
@@ -86,7 +87,7 @@ class AUCoder(BaseEstimator):
         return self._label(measurements, codes)[self.aus_].astype(float)
 
     def predict_proba(
-        self, measurements: pd.DataFrame, codes: pd.DataFrame | None = None
+        self, measurements: pd.DataFrame, codes: Codes | Tables | None = None
     ) -> pd.DataFrame:
         """Give the calibrated probability that each AU is present.
 
@@ -103,7 +104,7 @@ class AUCoder(BaseEstimator):
         labels, aus = self._label(measurements, codes), occurrence_columns(self.aus_)
         return labels[[f"{au}_p" for au in aus]].set_axis(aus, axis=1).astype(float).round(3)
 
-    def score(self, measurements: pd.DataFrame, codes: pd.DataFrame) -> float:
+    def score(self, measurements: pd.DataFrame, codes: Codes | Tables) -> float:
         """Label the frames without their codes, and compare the two.
 
         Parameters
@@ -162,7 +163,7 @@ class AUCoder(BaseEstimator):
             raise InputError("This AUCoder is not fitted yet. Call fit, or use AUCoder.load.")
         return self.model_
 
-    def _label(self, measurements: pd.DataFrame, codes: pd.DataFrame | None) -> pd.DataFrame:
+    def _label(self, measurements: pd.DataFrame, codes: Codes | Tables | None) -> pd.DataFrame:
         model = self._model()
         if codes is None:
             return model.label(model.features_of(name_subjects(measurements)))

@@ -14,7 +14,10 @@ def count(number: int, noun: str) -> str:
 def shorten(name: object) -> str:
     """A user's text, cut to a bounded length and without control characters."""
     text = "".join(letter if letter.isprintable() else " " for letter in str(name))
-    return text if len(text) <= LONGEST_NAME else f"{text[: LONGEST_NAME - 1]}…"
+    if len(text) <= LONGEST_NAME:
+        return text
+    half = LONGEST_NAME // 2  # long names tend to differ at their ends
+    return f"{text[: half - 1]}…{text[-half:]}"
 
 
 def listing(names: Collection[object], most: int = 3) -> str:

@@ -1,10 +1,9 @@
 """`complete`: a partly coded study in, every frame labelled and a verdict out."""
 
-from collections.abc import Sequence
-
 from tqdm.auto import tqdm
 
 from aurepro.coder.examples import gather_examples
+from aurepro.data.codes import Codes, Tables
 from aurepro.data.events import find_events
 from aurepro.data.files.opening import TableLike
 from aurepro.data.trials import find_trials, read_trials
@@ -17,7 +16,7 @@ from aurepro.study.coding import code_table
 from aurepro.study.conditions.effects import compare_conditions
 from aurepro.study.conditions.trials import trial_table
 from aurepro.study.doubts import doubt_codes
-from aurepro.study.inputs import paths_among, read_study
+from aurepro.study.inputs import read_study
 from aurepro.study.labels import label_table, summarise, usable_frames
 from aurepro.study.results import Study
 from aurepro.study.verdict.assessment import assess
@@ -26,11 +25,14 @@ STEPS = "{desc:<28}{bar} {n}/{total} {elapsed}"
 
 
 def complete(
-    measurements: TableLike | Sequence[TableLike],
-    codes: TableLike,
+    measurements: Tables,
+    codes: Codes | Tables,
     subjects: TableLike | None = None,
     trials: TableLike | None = None,
     *,
+    watched: Tables | None = None,
+    fps: float | None = None,
+    face: str | int | None = None,
     trust_codes: bool = False,
     seed: int = 0,
     jobs: int | None = None,
@@ -42,13 +44,20 @@ def complete(
     ----------
     measurements : path, list of paths, or DataFrame
         A detector's files, folders of them, or a frame table.
-    codes : path or DataFrame
-        The coding sheet.
+    codes : path or DataFrame, a list of them, or what `read_codes` returns
+        Coding sheets, events, or folders of them.
     subjects : path or DataFrame, optional
         A table of `sequence` and `subject`, which says who is in which video.
     trials : path or DataFrame, optional
         A table of `sequence` and `condition`, with `start` and `end` for trials that are part of
         a video. It adds `trials` and `effects` to the results.
+    watched : "all", or one or more paths or DataFrames, optional
+        Where coders looked for AUs, for events whose own file does not say: in all of every video
+        that the codes name, or in the stretches of a table with `sequence`, `start` and `end`.
+    fps : float, optional
+        Frames per second, for measurements that do not say when each frame begins.
+    face : str or int, optional
+        Whom to read where a detector followed several people.
     trust_codes : bool, default=False
         Go on even where the codes look mistaken, because they are as you mean them.
     seed : int, default=0
@@ -76,8 +85,16 @@ def complete(
         listed = None if trials is None else read_trials(trials)
         if listed and subjects is None:
             subjects = listed.subjects
-        joined, reading = read_study(measurements, codes, subjects)
-        reading.paths.extend(paths_among([trials]))
+        joined, reading = read_study(
+            measurements,
+            codes,
+            subjects,
+            [trials],
+            watched=watched,
+            fps=fps,
+            face=face,
+            trust_codes=trust_codes,
+        )
         frames = joined.frames
         placed = find_trials(listed, frames) if listed else None
         begin("Learning and labelling")

@@ -10,6 +10,7 @@ from aurepro.coder.model import Model
 from aurepro.coder.storage import write_model
 from aurepro.runtime.outputs import publishing, write_csv
 from aurepro.study.conditions.trials import earlier_results
+from aurepro.study.elan import write_elan
 from aurepro.study.inputs import OUTPUTS, Reading, protect_inputs
 from aurepro.study.report.findings import terminal_lines
 from aurepro.study.report.page import render_report
@@ -29,7 +30,7 @@ class Study:
     trial_notes : list of str
         What did not fit among the trials, and what to code for the effects that have no number.
     unmatched : DataFrame
-        The rows of the codes that matched no measured frame.
+        Every row of the codes that was not used, with its file and the reason.
     assessment : Assessment
         What was held out, and each AU's trust with its reason.
     model : Model
@@ -54,16 +55,23 @@ class Study:
     def verdict(self) -> pd.DataFrame:
         return self.assessment.table.round(4)
 
-    def save(self, folder: str | Path) -> None:
+    def save(self, folder: str | Path, elan: bool = False) -> list[str]:
         """Write the results, as `aurepro complete` does.
 
         Parameters
         ----------
         folder : path
             Earlier results in it are replaced only once all the new ones are whole.
+        elan : bool, default=False
+            Whether to write an ELAN file for each video. One that was edited is never replaced.
+
+        Returns
+        -------
+        list of str
+            A sentence that says where new ELAN files went instead of edited ones, if any did.
         """
         out = Path(folder).expanduser()
-        tables = ["labels", "events", "summary", "verdict", "code_next"]
+        tables = ["labels", "events", "summary", "verdict", "code_next", "unmatched"]
         if self.trials is not None:
             tables += ["trials", "effects"]
         stale = earlier_results(out)
@@ -74,6 +82,7 @@ class Study:
                 write_csv(getattr(self, name), staging / f"{name}.csv")
             (staging / "report.html").write_bytes(render_report(self).encode())
             write_model(self.model, staging / "model.npz")
+            return write_elan(self.labels, staging, out) if elan else []
 
     def __repr__(self) -> str:
         return "\n".join(terminal_lines(self))

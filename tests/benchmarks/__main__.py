@@ -6,7 +6,7 @@ from pathlib import Path
 
 from tests.benchmarks.harness import Row
 
-AREAS = ["lrbn", "mlml", "svm", "commands", "startup", "accuracy", "in_time"]
+AREAS = ["lrbn", "mlml", "svm", "commands", "startup", "accuracy", "in_time", "codes", "effects"]
 
 
 def duration(seconds):

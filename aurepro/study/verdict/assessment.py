@@ -9,11 +9,13 @@ from aurepro.evaluation.metrics import group_sums
 from aurepro.runtime.arrays import FloatArray, IntArray, Labels
 from aurepro.runtime.blas import one_blas_thread
 from aurepro.study.coding import Coding
+from aurepro.study.labels import usable_frames
 from aurepro.study.verdict.baselines import detector_says
 from aurepro.study.verdict.between import label_between
+from aurepro.study.verdict.coverage import Coverage, count_frames, labelled_cells
 from aurepro.study.verdict.events import event_sums, in_stretches
 from aurepro.study.verdict.scores import OURS, SECOND_CODER, as_table, count_episodes, score_rows
-from aurepro.study.verdict.trust import LEVELS, find_slips, judge
+from aurepro.study.verdict.trust import LEVELS, find_slips, judge, untested
 from aurepro.study.verdict.unseen import honest_split, label_unseen, nearest_examples
 
 # Each metric's name in verdict.csv, and the one of `evaluation` that it is computed as.
@@ -59,8 +61,11 @@ class Assessment:
     table: pd.DataFrame
     """verdict.csv: method, au, metric, value, low, high. The metric `icc` marks an intensity."""
     aus: pd.DataFrame
-    """For each code column: `coded`, `present`, and in how many `units` it is coded. Then `trust`
-    and `reason` for videos with no code, and the same ending in `_between` and in `_events`."""
+    """For each code column: in how many usable frames it is `coded` and `present`. Then, for
+    videos with no code: `trust`, `reason`, whether it was `tested` and so is in the means, in how
+    many `units`, and how many frames were `labelled`. The same end in `_between` and, but for the
+    last, in `_events`."""
+    coverage: Coverage
     slips: pd.DataFrame
     """Codes that the face or their neighbours contradict: `place`, `au`, `code` and `expected`."""
     blind: pd.DataFrame
@@ -95,27 +100,36 @@ def assess(coding: Coding, coders: tuple[pd.DataFrame, pd.DataFrame] | None = No
         for method, labels in unseen.by_method.items()
     }
     episodes = count_episodes(truth, split.groups)
-    rows = [*score_rows(sums, FRAMES, aus, episodes, seed)]
-    rows += score_rows(between.sums, BETWEEN, aus, episodes, seed)
-    n_events = np.zeros(len(aus))
+    events, n_events = {}, np.zeros(len(aus))
     if model.timing is not None and split.folds:
-        sums = _event_sums(coding, unseen.labels, groups)
-        n_events = sums[OURS][:, 1].sum(axis=0)
-        rows += score_rows(sums, EVENTS, aus, n_events[None], seed)
+        events = _event_sums(coding, unseen.labels, groups)
+        n_events = events[OURS][:, 1].sum(axis=0)
+    reasons = untested(examples, split, n_events)
+    rows, counts = [], {}
+    for task, own, metrics, found in (
+        ("", sums, FRAMES, episodes),
+        ("_between", between.sums, BETWEEN, episodes),
+        ("_events", events, EVENTS, n_events[None]),
+    ):
+        units = np.count_nonzero(own[OURS][:, 0], axis=0) if own else np.zeros(len(aus), int)
+        able = (reasons[task] == "").to_numpy() & (units >= 2)
+        rows += score_rows(own, metrics, aus, found, able, seed)
+        counts |= {f"units{task}": units, f"tested{task}": able}
     if coders is not None:
         first, second = (model.given(table, each) for each in coders)
         both = np.where(np.isnan(second), np.nan, first)
         sums = {SECOND_CODER: group_sums("f1", first, second, groups)}
-        rows += score_rows(sums, FRAMES, aus, count_episodes(both, groups), seed)
+        rows += score_rows(sums, FRAMES, aus, count_episodes(both, groups), counts["tested"], seed)
     scores = as_table(rows)
 
-    coded = ~np.isnan(examples.codes)
-    counts = {
-        "coded": np.sum(~np.isnan(coding.given), axis=0),
-        "present": np.sum(coding.given > 0, axis=0),
-        "units": [len(np.unique(split.groups[column])) for column in coded.T],
+    usable, (near, far) = usable_frames(table.frames)[table.rows], labelled_cells(coding)
+    counts |= {
+        "coded": np.sum(~np.isnan(coding.given[usable]), axis=0),
+        "present": np.sum(coding.given[usable] > 0, axis=0),
+        "labelled": far.sum(axis=0),
+        "labelled_between": near.sum(axis=0),
     }
-    trust = judge(examples, scores[scores["method"] == OURS], split, n_events)
+    trust = judge(scores[scores["method"] == OURS], reasons)
     # A code is doubted on its neighbours' word, or else on that of a face that has earned trust.
     by_face = np.where(trust["trust"].isin(LEVELS), unseen.expected[examples.places], np.nan)
     slips = find_slips(examples, np.where(np.isnan(between.expected), by_face, between.expected))
@@ -126,6 +140,7 @@ def assess(coding: Coding, coders: tuple[pd.DataFrame, pd.DataFrame] | None = No
         n_groups=len(np.unique(split.groups)) if tested else 0,
         table=scores,
         aus=pd.DataFrame(counts, aus).join(trust),
+        coverage=count_frames(coding, usable, near, far),
         slips=slips,
         blind=pd.DataFrame(unseen.expected[back], table.frames.index, aus, copy=False),
     )

@@ -10,7 +10,8 @@ from scipy.special import betaincinv, stdtrit
 
 from aurepro.data.frames import au_of, is_intensity
 from aurepro.evaluation.intervals import estimate_from, resample_sums
-from aurepro.runtime.arrays import FloatArray, IntArray, Labels
+from aurepro.evaluation.metrics import defined_mean
+from aurepro.runtime.arrays import BoolArray, FloatArray, IntArray, Labels
 
 OURS, INFORMED, NEAREST, SECOND_CODER = (
     "aurepro",
@@ -29,6 +30,7 @@ def score_rows(
     metrics: Mapping[str, str],
     columns: list[str],
     episodes: FloatArray,
+    tested: BoolArray,
     seed: int,
 ) -> Iterator[Row]:
     """Each method's scores on the columns that it labels, and our paired gains over it.
@@ -39,24 +41,28 @@ def score_rows(
     metrics : for each metric's name in verdict.csv, its name in `evaluation`
     columns : the code columns
     episodes : [0 for F1 or 1 for agreement beyond chance, column], from `count_episodes`
+    tested : the columns whose scores mean something. The mean is over these alone.
     """
     graded = np.array([is_intensity(column) for column in columns])
     for method, own in sums.items():
-        n_groups = int(own[:, 0].any(axis=1).sum())
+        units = np.count_nonzero(own[:, 0], axis=0)
         for name, metric in metrics.items():
-            scored = own[:, 0].any(axis=0) & (graded == (metric == "icc"))
-            if n_groups < 2 or not scored.any():
+            scored = (units >= 2) & (graded == (metric == "icc"))
+            if not scored.any():
                 continue
-            aus = [*(au_of(column) for column in np.array(columns)[scored]), "mean"]
-            values = resample_sums(metric, [own[..., scored]], seed)
+            aus, averaged = [au_of(column) for column in np.array(columns)[scored]], tested[scored]
+            if averaged.any():
+                aus.append("mean")  # or else `zip` leaves that row out
+            n_groups = np.r_[units[scored], units[scored & tested].mean() if averaged.any() else 2]
+            values = _resampled(metric, own[..., scored], averaged, seed)
             value, low, high = _intervals(values, n_groups, *RANGES[metric])
             if metric != "rate" and method != "always-present":
                 n = episodes[int(metric != "f1"), scored]
-                lowest, highest = exact_interval(value, np.r_[n, n.sum()])
+                lowest, highest = exact_interval(value, np.r_[n, n[averaged].sum()])
                 low, high = np.fmin(low, lowest), np.fmax(high, highest)
             yield from zip(repeat(method), aus, repeat(name), value, low, high)
             if metric != "rate" and method != OURS and OURS in sums:
-                gains = resample_sums(metric, [sums[OURS][..., scored]], seed) - values
+                gains = _resampled(metric, sums[OURS][..., scored], averaged, seed) - values
                 value, low, high = _intervals(gains, n_groups, -1, 1)
                 yield from zip(repeat(f"{OURS}-vs-{method}"), aus, repeat(name), value, low, high)
 
@@ -67,12 +73,19 @@ def as_table(rows: list[Row]) -> pd.DataFrame:
     return table.astype(dict.fromkeys(NUMBERS, float))
 
 
-def _intervals(resampled: FloatArray, n_groups: int, lowest: float, highest: float) -> FloatArray:
+def _resampled(metric: str, sums: FloatArray, averaged: BoolArray, seed: int) -> FloatArray:
+    each = resample_sums(metric, [sums], seed)[:, :-1]
+    return np.column_stack([each, defined_mean(each[:, averaged])])
+
+
+def _intervals(
+    resampled: FloatArray, n_groups: FloatArray, lowest: float, highest: float
+) -> FloatArray:
     estimates = [estimate_from(each) for each in resampled.clip(lowest, highest).T]
     return widen(estimates, n_groups, lowest, highest)
 
 
-def widen(estimates: ArrayLike, n_groups: int, lowest: float, highest: float) -> FloatArray:
+def widen(estimates: ArrayLike, n_groups: FloatArray, lowest: float, highest: float) -> FloatArray:
     """A bootstrap over few groups is too sure of itself: stretch it as Student's t would."""
     value, *ends = np.transpose(np.asarray(estimates))
     factor = stdtrit(n_groups - 1, 0.975) / 1.96 * np.sqrt(n_groups / (n_groups - 1))

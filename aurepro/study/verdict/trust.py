@@ -14,6 +14,7 @@ from aurepro.runtime.arrays import FloatArray, Labels
 
 # Landis and Koch's (1977) substantial and moderate agreement, with the interval one step lower.
 LEVELS = {"good": (0.6, 0.4), "fair": (0.4, 0.2)}
+TASKS = ("", "_between", "_events")  # how the names of their columns end
 MIN_CODES = 5  # present, and as many absent
 MIN_EVENTS = 10
 MISCOUNTS = {"good": 1.25, "fair": 1.5}  # by what factor the number of events may be off
@@ -22,44 +23,51 @@ SLIP_LOG_ODDS = np.log(10)  # ten to one against the given code
 SLIP_LEVELS = 2.5
 
 
-def judge(
-    examples: Examples, ours: pd.DataFrame, split: Split, n_events: FloatArray
-) -> pd.DataFrame:
+def untested(examples: Examples, split: Split, n_events: FloatArray) -> pd.DataFrame:
+    """Why each column cannot be tested in each task, or "" if it can. It looks at no score."""
+    larger = {"sequences": examples.person} if examples.has_subjects else {}
+    larger["blocks"] = examples.sequence
+    rows, unlearned = [], obstacles(examples.aus, examples.codes)
+    for column, codes, events in zip(examples.aus, examples.codes.T, n_events):
+        unseen = between = unlearned.get(column) or _untestable(codes, split) or ""
+        if (
+            not unseen
+            and split.unit in larger
+            and pd.Series(codes).groupby(larger[split.unit]).nunique().max() < 2
+        ):
+            unit = "subject" if split.unit == "sequences" else "video"
+            unseen = f"it never changes within a {unit}, so knowing the {unit} is enough"
+        counted = unseen
+        if is_intensity(column):
+            counted = "an intensity has no events"
+        elif events < MIN_EVENTS and not between:
+            counted = f"fewer than {MIN_EVENTS} events were coded frame by frame"
+        rows.append((unseen, between, counted))
+    return pd.DataFrame(rows, examples.aus, TASKS)
+
+
+def judge(ours: pd.DataFrame, reasons: pd.DataFrame) -> pd.DataFrame:
     """Each column's trust and the reason for it, in each task.
 
     Trust goes by kappa or ICC because, unlike F1, they are 0 for a guess.
     """
     scores = {(row.au, row.metric): row for row in ours.itertuples()}
-    larger = {"sequences": examples.person} if examples.has_subjects else {}
-    larger["blocks"] = examples.sequence
-    rows, unlearned = [], obstacles(examples.aus, examples.codes)
-    for column, codes, events in zip(examples.aus, examples.codes.T, n_events):
+    rows = []
+    for column, (unseen, between, counted) in reasons.iterrows():
         au, metric = au_of(column), "icc" if is_intensity(column) else "kappa"
-        if reason := unlearned.get(column) or _untestable(codes, split):
-            rows.append(3 * ("unknown", reason))
-            continue
-        unseen = _level(scores[au, metric])
-        if (
-            split.unit in larger
-            and pd.Series(codes).groupby(larger[split.unit]).nunique().max() < 2
-        ):
-            unit = "subject" if split.unit == "sequences" else "video"
-            unseen = "unknown", f"it never changes within a {unit}, so knowing the {unit} is enough"
-        between = "unknown", "too few codes have uncoded frames and another code near them"
-        if (au, f"{metric}-between") in scores:
-            between = _level(scores[au, f"{metric}-between"])
-        counted = "unknown", f"fewer than {MIN_EVENTS} events were coded frame by frame"
-        if is_intensity(column):
-            counted = "unknown", "an intensity has no events"
-        elif unseen[0] == "unknown" and events >= MIN_EVENTS:
-            counted = unseen
-        elif events >= MIN_EVENTS and (au, "event-f1") in scores:
-            counted = _event_level(scores[au, "event-f1"], scores[au, "event-ratio"])
-        rows.append((*unseen, *between, *counted))
-    names = [
-        f"{name}{task}" for task in ("", "_between", "_events") for name in ("trust", "reason")
-    ]
-    return pd.DataFrame(rows, examples.aus, names)
+        row = [("unknown", unseen)] if unseen else [_level(scores[au, metric])]
+        if between or (au, f"{metric}-between") not in scores:
+            lack = "too few codes have uncoded frames and another code near them"
+            row.append(("unknown", between or lack))
+        else:
+            row.append(_level(scores[au, f"{metric}-between"]))
+        if counted or (au, "event-f1") not in scores:
+            row.append(("unknown", counted or "all its events were coded in one place"))
+        else:
+            row.append(_event_level(scores[au, "event-f1"], scores[au, "event-ratio"]))
+        rows.append([word for pair in row for word in pair])
+    names = [f"{name}{task}" for task in TASKS for name in ("trust", "reason")]
+    return pd.DataFrame(rows, reasons.index, names)
 
 
 def _untestable(codes: Labels, split: Split) -> str | None:

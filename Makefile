@@ -16,7 +16,7 @@ DATA_OPTION := $(if $(DATA),--data "$(DATA)")
 .PHONY: help reproduce lab demo test check bench walkthroughs lock
 
 help:
-	@echo "make reproduce [DATA=folder]   all 28 tables and figures, into figures/"
+	@echo "make reproduce [DATA=folder]   all 28 items and the studies, into figures/"
 	@echo "make lab                       JupyterLab, on the start page"
 	@echo "make demo                      finish a partly coded video, on simulated files"
 	@echo "make test                      the tests"

@@ -29,16 +29,19 @@ def run(data, large):
                 seconds, _ = measure_process(command, {"NUMBA_CACHE_DIR": cache})
                 yield Figure(f"first call of {name}", state, seconds, "s", target)
     if large:
-        yield from reproduce("simulated", 300)
+        yield from reproduce("simulated", 75, 60)
         if data:
-            yield from reproduce(data, 1800)
+            yield from reproduce(data, 130, 600)
 
 
-def reproduce(data, target):
+def reproduce(data, for_items, for_studies):
     kind = "simulated" if data == "simulated" else "real"
     with TemporaryDirectory() as folder:
         command = [*AUREPRO, "reproduce", "--data", data, "--out", Path(folder)]
-        yield Figure("`reproduce`, from nothing", kind, measure_process(command)[0], "s", target)
+        seconds, _ = measure_process([*command, "--only", "lrbn", "--only", "mlml"])
+        yield Figure("`reproduce`, the 28 items from nothing", kind, seconds, "s", for_items)
+        seconds, _ = measure_process(command)
+        yield Figure("`reproduce`, the studies after them", kind, seconds, "s", for_studies)
         yield Figure("`reproduce`, nothing to do", kind, measure_process(command)[0], "s", 3)
         for item, change in (("lrbn/table_2", "n_hidden=4"), ("mlml/table_2", "gamma=0.02")):
             seconds, _ = measure_process([*command, "--only", item, "--set", change])

@@ -84,7 +84,12 @@ def shared(function: Callable[P, R]) -> Callable[P, R]:
         key = _key(paper, call.arguments)
         if key is None:
             return compute()
-        entry = _folder(paper) / digest([function.__module__, function.__name__, key])
+        try:
+            entry = _folder(paper) / digest([function.__module__, function.__name__, key])
+            entry.with_suffix(".lock").touch()
+        except OSError:  # a read-only folder
+            with current_processes():
+                return compute()
         # Folds spend half their time in Python, where threads take turns. A call that may be kept
         # involves no code that could have been edited, so other processes give the same result.
         with FileLock(entry.with_suffix(".lock")), current_processes():

@@ -71,6 +71,9 @@ def for_reading(markdown: str) -> str:
     rows, above = [head, rules], [""] * len(head)
     for line in body:
         cells = [_unbroken(cell) for cell in line]
+        for position in range(1, len(line)):
+            if line[position] == "no data" and "no data" in line[:position]:
+                cells[position] = "–"
         if {"printed", "quoted"} & set(line[:n_labels]):
             first = n_labels - 1
             cells[first:] = [f"*{cell}*" if cell else "" for cell in cells[first:]]
@@ -124,6 +127,9 @@ def as_pictures(figure: "Figure", kinds: list[str]) -> dict[str, bytes]:
     figure.set_dpi(matplotlib.rcParams["savefig.dpi"])
     if figure.axes and (engine := figure.get_layout_engine()):
         engine.execute(figure)
+    for legend in figure.legends:  # or it would follow the edge of the cropped picture
+        box = legend.get_bbox_to_anchor().transformed(figure.transFigure.inverted())
+        legend.set_bbox_to_anchor(box, figure.transFigure)
     crop = figure.get_tightbbox().padded(0.1)
     pictures = {}
     with matplotlib.rc_context({"figure.constrained_layout.use": False}):

@@ -1,7 +1,9 @@
-"""All 28 notebooks, through the command, on simulated data."""
+"""All 28 items and the studies, through the command, on simulated data."""
 
 import json
+import re
 
+import mistune
 import pandas as pd
 import pytest
 
@@ -10,10 +12,24 @@ from aurepro.paper.runner.catalog import find_notebooks
 from aurepro.runtime.locations import GALLERY, NOTEBOOKS
 
 
+def check_gallery(out):
+    page = mistune.html((out / "README.md").read_text(encoding="utf-8"))
+    claims, *tables = re.findall(r"<table>.*?</table>", page, re.DOTALL)
+    assert "The paper claims that" in claims and 15 < claims.count("<tr>") < 25
+    assert len(tables) == len(list(out.glob("*/*.md")))
+    for table in tables:
+        heads = re.findall(r"<th\b[^>]*>(.*?)</th>", table)
+        assert {"Mean", "AU12"} - set(heads) or heads.index("Mean") < heads.index("AU12")
+    pictures = re.findall(r'<a href="(.*?)"><img src="\1"', page)
+    assert len(pictures) == page.count("<img") == len(list(out.glob("*/*.pdf")))
+    for path in out.glob("*/*.md"):
+        assert "SIMULATED" in path.read_text(encoding="utf-8").splitlines()[0]
+
+
 @pytest.mark.slow
 def test_every_item_builds_stamped_and_the_scorecard_is_the_same_for_any_jobs(tmp_path):
     assert main(["reproduce", "--out", str(tmp_path / "all"), "--jobs", "2"]) == 0
-    for notebook in [each for each in find_notebooks(NOTEBOOKS) if each.paper != "studies"]:
+    for notebook in [each for each in find_notebooks(NOTEBOOKS) if not each.is_study]:
         for suffix in ("png", "pdf") if "figure" in notebook.name else ("png", "csv", "md", "tex"):
             content = (tmp_path / "all" / f"{notebook.name}.{suffix}").read_bytes()
             assert suffix in ("png", "pdf") or b"simulated" in content.lower()
@@ -23,8 +39,11 @@ def test_every_item_builds_stamped_and_the_scorecard_is_the_same_for_any_jobs(tm
     real = pd.read_csv(GALLERY / "scorecard.csv")
     pd.testing.assert_frame_equal(scorecard.loc[:, :"au"], real.loc[:, :"au"])
 
+    check_gallery(tmp_path / "all")
+
+    # Each of these now has two worker processes, where before it had none.
     only = ["--only", "lrbn/table_6", "--only", "mlml/table_3"]
-    assert main(["reproduce", "--out", str(tmp_path / "two"), "--jobs", "1", *only]) == 0
+    assert main(["reproduce", "--out", str(tmp_path / "two"), "--jobs", "4", *only]) == 0
     every, two = (
         (tmp_path / out / "scorecard.csv").read_bytes().splitlines() for out in ("all", "two")
     )

@@ -64,6 +64,12 @@ def test_nothing_is_kept_or_served_once_the_package_is_edited_under_a_kernel(cou
     assert [counted(0), counted(0)] == [2, 3]
 
 
+def test_a_cache_that_cannot_be_written_is_done_without(counted, tmp_path, monkeypatch):
+    (tmp_path / "file").touch()
+    monkeypatch.setenv("AUREPRO_CACHE", str(tmp_path / "file" / "cache"))
+    assert [counted(0), counted(0)] == [1, 2]
+
+
 def test_editing_ones_own_estimator_or_its_helper_changes_the_result(tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.setattr(sys, "dont_write_bytecode", True)

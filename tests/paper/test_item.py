@@ -5,6 +5,7 @@ import mistune
 import pandas as pd
 import pytest
 from matplotlib.figure import Figure
+from matplotlib.image import imread
 
 from aurepro import InputError
 from aurepro.evaluation import Estimate
@@ -181,6 +182,19 @@ def test_the_same_figure_gives_the_same_bytes(tmp_path):
     for name in ("mlml/figure_4.png", "mlml/figure_4.pdf"):
         assert (tmp_path / "a" / name).read_bytes() == (tmp_path / "b" / name).read_bytes()
     assert b"CreationDate" not in (tmp_path / "a" / name).read_bytes()
+
+
+def test_a_legend_below_a_figure_stays_above_its_note(tmp_path):
+    item, figure = (
+        Item("mlml/figure_4", "simulated", tmp_path),
+        Figure((3, 2), layout="constrained"),
+    )
+    figure.subplots().plot([], [], color="lime", linewidth=4, label="a line")
+    figure.legend(loc="outside lower center")
+    item.figure(figure, note="A long note. " * 30)
+    picture = imread(tmp_path / "mlml/figure_4.png")[..., :3]
+    legend_rows = (picture == [0, 1, 0]).all(axis=2).any(axis=1).nonzero()[0]
+    assert 0 < legend_rows.max() < 0.75 * len(picture)
 
 
 def test_a_notebook_cannot_write_into_a_gallery(tmp_path):

@@ -63,10 +63,10 @@ def six_methods(
     return {"f1": predicted, "ap": scores}
 
 
-def means_table(item: Item, au: str = "mean") -> pd.DataFrame:
+def means_table(item: Item, shares: Sequence[float], au: str = "mean") -> pd.DataFrame:
     """A row per method and a column per share, for F1 and then AP, as in the paper."""
     methods = [*CANDIDATES, "cut-selected", "cg-selected"]
-    where = {"method": methods, "metric": ["f1", "ap"], "au": au}
+    where = {"method": methods, "metric": ["f1", "ap"], "setting": shares, "au": au}
     return item.layout(["method"], ["metric", "setting"], digits=1, scale=100, where=where)
 
 
@@ -78,6 +78,10 @@ class Contest(NamedTuple):
     truth: Labels
     groups: IntArray
 
+    @property
+    def shares(self) -> list[float]:
+        return [share for method, share in self.held_out["f1"] if method == "cg-selected"]
+
     def show_scores(self, database: str, aus: Sequence[str], resampled: str) -> None:
         """Record the scores, and show their table, their spread over masks and their curves."""
         item = self.item
@@ -86,10 +90,10 @@ class Contest(NamedTuple):
                 rows = score_masks(metric, self.truth, each, self.groups, aus, item.seed)
                 item.record(rows, database, method, share)
         note = f"In percent, averaged over masks. Brackets: 95% interval over {resampled}."
-        item.table(means_table(item), note=note)
+        item.table(means_table(item, self.shares), note=note)
         if (item.scorecard()["au"] == SPREAD).any():
             note = "Standard deviation over masks, in percentage points."
-            item.table(means_table(item, SPREAD), "spread", note)
+            item.table(means_table(item, self.shares, SPREAD), "spread", note)
         means = item.scorecard().query("au == 'mean' and status != 'quoted'")
         figure = plot_methods(means, mean_metric("f1", self.truth, np.ones_like(self.truth)))
         item.figure(figure, "curves", "Our results. Bands: 95% bootstrap intervals.")
@@ -99,7 +103,7 @@ class Contest(NamedTuple):
 
         `excepted` holds the pairs of baseline and share for which the paper claims no lead.
         """
-        shares = [share for method, share in self.held_out["f1"] if method == "cg-selected"]
+        shares = self.shares
         gains = {pair: self._gains(*pair) for pair in product(self.held_out, shares)}
         lines = {
             (METRIC_NAMES[metric], percent(share)): [in_points(lead) for lead in leads.values()]

@@ -30,20 +30,25 @@ OUTCOME_WORDS = {
     "That speaks of our implementation on these data, and does not show that the authors erred.",
 }
 WORDS = OUTCOME_WORDS | {
-    "LRBN, MLML": "The papers: Wang, Hao and Ji (2019), and Li et al. (2016).",
-    "Image-driven, Model-based, Expression": "LRBN's methods: an SVM for each action unit (AU); "
-    "the SVMs corrected by *the prior*, a network that knows which AUs go together; and a prior "
-    "that has also learned from expressions.",
-    "CG, Cut; Selected, All": "MLML's solvers, conjugate gradients and a minimum cut; each with "
-    "features selected for every AU, or with all of them. *5%* is the share of labels given.",
-    "F1, AP, PCC, ICC; MSE": "Scores of which more is better; and the mean squared error, of which "
-    "less is. MLML's scores are in percent, and its differences in percentage *points*.",
+    "LRBN, MLML": "The two papers: Wang, Hao and Ji (2019), and Li et al. (2016). Both recognise "
+    "facial action units (AUs).",
+    "CK+, BP4D, SEMAINE, PAIN": "The databases. *BP4D → CK+* trains on one and tests on the other. "
+    "*CK+ (1 of 2)* means one of the claim's two comparisons there.",
+    "Image-driven": "LRBN's baseline: a support vector machine (SVM) for each AU.",
+    "Model-based": "The SVMs, corrected by *the prior*: a network that knows which AUs go together.",
+    "Expression": "The same, with a prior that has also learned from expressions.",
+    "CG, Cut": "MLML's two solvers: conjugate gradients, and a minimum cut. Each uses features "
+    "that are *Selected* for every AU, or *All* of them. *5%* is the share of labels given.",
+    "F1, AP, PCC, ICC": "Scores of which more is better: agreement on presence, average "
+    "precision, and two correlations of intensity. MLML's are in percent, and their differences in "
+    "*points*.",
+    "MSE": "The mean squared error of intensity, of which less is better.",
     "0.83 [0.81, 0.85]": "Our score and its 95% interval, from a bootstrap over subjects.",
-    "ours, printed, quoted": "Our number; the paper's own; and one that the paper cites from other "
-    "work, which we did not run.",
-    "matching, better, worse": "The printed number lies in our interval; or it does not, and ours "
-    "is the better or the worse score. A count or a p-value is *larger* or *smaller*. "
-    "`scorecard.csv` says `above` or `below`, of the number alone.",
+    "Printed, quoted": "A printed number is the paper's own. A quoted one is what the paper cites "
+    "from other work, which we did not run.",
+    "Matching": "The printed number lies in our interval. Otherwise our score is *better* or "
+    "*worse*, and our count or p-value *larger* or *smaller*. `scorecard.csv` says `above` or "
+    "`below`, of the number alone.",
     "No data": "The database, or its landmarks, were not in the data folder.",
 }
 
@@ -104,8 +109,9 @@ def gallery(out: Path, kind: str, entries: list[Entry], sources: str) -> str:
         parts.append(f"{SIMULATED} For that, see [the gallery from real data]({_real(out)}).")
     else:
         parts.append(
-            "Each claim of the two papers, and where it held when we rebuilt it. See [what the "
-            "words mean](#words), and [the data](#data) that they rest on."
+            "Each claim of the two papers, and where it held when we rebuilt it. A database that a "
+            "row leaves out had no data for it. See [what the words mean](#words), and [the data "
+            "and their gaps](#data)."
         )
     parts += _overview(items, judged=kind == "real")
     if studies:
@@ -149,7 +155,7 @@ def _overview(items: list[Entry], judged: bool) -> list[str]:
     heads = ["Item", "The paper claims that", *(OUTCOMES if judged else ())]
     groups = {
         "No data": [each for each in items if each.record.get("no_data")],
-        "With no claim to test": [
+        "Described, with no test": [
             each for each in items if not each.claims and each.record.get("no_data") is False
         ],
         "Outdated, failed or at other settings": [each for each in items if each.warnings],

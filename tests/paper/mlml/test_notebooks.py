@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from aurepro.data.databases import load_database
-from tests.paper.cells import run_cells
+from tests.paper.cells import code_cells, run_cells
 
 MEASURED = ["table_2", "table_3", "table_4", "table_5", "figure_3"]
 ILLUSTRATIONS = ["table_1", "figure_1", "figure_2"]
@@ -36,6 +36,22 @@ def few_subjects(tmp_path_factory):
 def test_two_subjects_are_enough(name, few_subjects, tmp_path):
     rows = run(name, few_subjects, tmp_path).query("setting == '1.0' and status != 'quoted'")
     assert rows["measured"].between(0, 1).all() and (len(rows) > 0) == (name in MEASURED)
+    if name.startswith("table"):  # shares that were not asked for have no row and no column
+        assert "no data" not in (tmp_path / f"mlml/{name}.csv").read_text(encoding="utf-8")
+
+
+def test_table_3s_note_counts_the_printed_nans_that_we_score_0(few_subjects, tmp_path):
+    rows = run("table_3", few_subjects, tmp_path).query("method == 'cut-all' and setting == '0.05'")
+    n_zeros = (
+        rows.set_index("au").loc[["AU14", "AU15", "AU20", "AU23", "AU24"], "measured"] == 0
+    ).sum()
+    note = (tmp_path / "mlml/table_3.md").read_text(encoding="utf-8")
+    assert f"NaN for 5 F1s here; we score 0 in {n_zeros} of them" in note
+
+
+def test_tables_4_and_5_share_no_cell_of_code():
+    four, five = ({cell.source for cell in code_cells(f"mlml/table_{n}")} for n in (4, 5))
+    assert not four & five
 
 
 @pytest.mark.parametrize("name", MEASURED + ILLUSTRATIONS)

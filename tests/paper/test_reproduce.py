@@ -13,7 +13,6 @@ import pandas as pd
 import psutil
 import pytest
 
-from aurepro import InputError
 from aurepro.cli import main
 from aurepro.paper.runner import catalog, reproduce
 from aurepro.paper.runner.sweep import plan_sweep
@@ -149,14 +148,10 @@ def test_a_study_has_its_own_section_and_follows_the_table_that_it_loads(project
 
 
 @pytest.mark.slow
-def test_a_sweep_gathers_its_runs_and_counts_where_each_claim_held(project, capsys):
-    def sweep(*sweeps):
-        assert reproduce.reproduce("data", sweeps=sweeps, jobs=1) == 0
-        return capsys.readouterr().out
-
+def test_a_sweep_gathers_its_runs_and_counts_where_each_claim_held(project, run):
     write_notebook("lrbn/table_1", CLAIM)
-    assert "3 built" in sweep("factor=1,2,3,3")
-    assert "1 built, 3 up to date" in sweep("factor=1,2,3,4")
+    assert "3 built" in run("--sweep", "factor=1,2,3,3", "--jobs", "1")
+    assert "1 built, 3 up to date" in run("--sweep", "factor=1,2,3,4")
     out = project / "figures" / "real-sweep"
     row = "| LRBN Table I | It is above 2 | held in 2 of 4 | factor=2 | factor=1 |"
     assert row in (out / "README.md").read_text(encoding="utf-8")
@@ -178,23 +173,6 @@ def test_a_sweep_runs_a_notebook_only_for_the_parameters_that_it_has():
         "n_hidden=6": ["lrbn/table_2"],
     }
     assert plan["n_hidden=4"][0].parameters == {"seed": 3, "n_hidden": 4}
-
-
-@pytest.mark.parametrize(
-    ("options", "message"),
-    [
-        ({"sweeps": ["colour=red,blue"]}, "--sweep colour: unknown parameter"),
-        ({"sweeps": ["factor=1,many"]}, "--sweep factor: found 'many'"),
-        ({"sweeps": ["factor="]}, "--sweep factor: found ''"),
-        ({"sweeps": ["shares=0.1,5"]}, r"--sweep shares\[0\] is 5"),
-        ({"sweeps": ["factor=1,2"], "settings": ["factor=3"]}, "both --set and --sweep"),
-        ({"sweeps": [f"factor={list(range(201))}"]}, "The most is 200"),
-    ],
-)
-def test_a_bad_sweep_is_refused_before_anything_runs(project, options, message):
-    with pytest.raises(InputError, match=message):
-        reproduce.reproduce("data", **options)
-    assert not (project / "figures").exists()
 
 
 @pytest.mark.slow
@@ -224,6 +202,13 @@ def test_a_failure_is_named_and_the_others_finish(project, run):
         (["--set", "shares=[]"], "a value like 0.1"),
         (["--set", "shares=0.1,20"], "--set shares[1] is 20"),
         (["--data", "."], "Did you mean"),
+        (["--sweep", "colour=red,blue"], "--sweep colour: unknown parameter"),
+        (["--sweep", "factor=1,many"], "--sweep factor: found 'many'"),
+        (["--sweep", "factor="], "--sweep factor: found ''"),
+        (["--sweep", "shares=0.1,5"], "--sweep shares[0] is 5"),
+        (["--sweep", "factor=1,2", "--set", "factor=3"], "both --set and --sweep"),
+        (["--sweep", f"factor={list(range(201))}"], "The most is 200"),
+        (["--sweep", "factor=1,2", "--out", "."], "README.md that the sweep would replace"),
         (["--out", "."], "README.md that the gallery would replace"),
     ],
 )

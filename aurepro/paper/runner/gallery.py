@@ -35,7 +35,7 @@ WORDS = OUTCOME_WORDS | {
     "CK+, BP4D, SEMAINE, PAIN": "The databases. *BP4D → CK+* trains on one and tests on the other. "
     "*CK+ (1 of 2)* means one of the claim's two comparisons there.",
     "Image-driven": "LRBN's baseline: a support vector machine (SVM) for each AU.",
-    "Model-based": "The SVMs, corrected by *the prior*: a network that knows which AUs go together.",
+    "Model-based": "The SVMs, corrected by *the prior*: a model of which AUs go together.",
     "Expression": "The same, with a prior that has also learned from expressions.",
     "CG, Cut": "MLML's two solvers: conjugate gradients, and a minimum cut. Each uses features "
     "that are *Selected* for every AU, or *All* of them. *5%* is the share of labels given.",

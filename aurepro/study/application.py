@@ -1,7 +1,7 @@
 """`apply`: label any number of files with a saved model, a few whole subjects at a time."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -17,10 +17,9 @@ from tqdm import tqdm
 from aurepro.coder.model import Model
 from aurepro.coder.storage import read_model
 from aurepro.data.codes import read_subjects
-from aurepro.data.detectors import MeasurementFile, combine, read_file, sequences_in
-from aurepro.data.detectors.folders import first_notes, no_usable_file
+from aurepro.data.detectors import MeasurementFile, sequences_in
+from aurepro.data.detectors.folders import first_notes, no_usable_file, read_together
 from aurepro.data.events import find_events
-from aurepro.data.files.opening import refuse_too_long
 from aurepro.data.frames import KEY
 from aurepro.data.join import name_subjects
 from aurepro.data.trials import TrialList, place_trials, read_trials, trial_notes
@@ -29,6 +28,7 @@ from aurepro.runtime.outputs import csv_header, csv_rows, publishing, write_csv
 from aurepro.runtime.parallel import parallel_map, workers
 from aurepro.runtime.words import count, listing
 from aurepro.study.conditions.trials import earlier_results, trial_table
+from aurepro.study.elan import write_elan
 from aurepro.study.inputs import ASSESSMENT, find_measurements, paths_among, protect_inputs
 from aurepro.study.labels import label_table, summarise
 
@@ -42,6 +42,8 @@ class FileBatch:
 
     files: dict[int, MeasurementFile]
     subjects: pd.DataFrame | None
+    namesakes: frozenset[str] = frozenset()
+    """The sequences that several subjects have, in whichever batch."""
 
 
 @dataclass(frozen=True)
@@ -57,6 +59,8 @@ class Labelled:
     """A batch's part of the results: lines of the long ones by file name, rows of the short."""
 
     lines: dict[str, Lines]
+    labels: pd.DataFrame | None
+    """For the ELAN files, if they are wanted."""
     summary: pd.DataFrame
     notes: list[str]
 
@@ -90,13 +94,13 @@ def apply(
     *,
     fps: float | None = None,
     face: str | None = None,
+    elan: bool = False,
     jobs: int | None = None,
     scheduler: str | None = None,
 ) -> str:
     """Write the labels of more files into `out`, and say in a few lines what was done."""
     fitted, others = read_model(model), paths_among([model, subjects, trials])
-    files, skipped = find_measurements(measurements, others)
-    files = [replace(file, fps=fps, face=face) for file in files]
+    files, skipped = find_measurements(measurements, others, fps, face)
     listed = read_trials(trials) if trials else None
     table = listed.subjects if listed else None
     if subjects:
@@ -120,9 +124,12 @@ def apply(
                 "that its report describes, with the given codes in them. Choose another --out."
             )
         spools = {name: Spool(scratch) for name in long_results}
-        for labelled in _label_batches(fitted, listed, _batches(files, table)):
+        batches = _batches(files, table)
+        for labelled in _in_waves(partial(_label, fitted, listed, elan), batches):
             for name, lines in labelled.lines.items():
                 spools[name].add(lines)
+            if labelled.labels is not None:
+                notes += write_elan(labelled.labels, staging, out, batches[0].namesakes)
             summaries.append(labelled.summary)
             notes += labelled.notes
             progress.update(len(labelled.lines["labels.csv"].parts))
@@ -136,25 +143,22 @@ def apply(
     return "\n".join(_account(summary, skipped) + notes)
 
 
-def _label_batches(
-    model: Model, trials: TrialList | None, batches: list[FileBatch]
+def _in_waves(
+    label: Callable[[FileBatch], Labelled], batches: list[FileBatch]
 ) -> Iterator[Labelled]:
     """Label as many batches at once as there are workers."""
     width = effective_n_jobs(None)
     for start in range(0, len(batches), width):
         wave = batches[start : start + width]
         # A lone batch leaves the workers to its files and its subjects.
-        yield from (map if len(wave) == 1 else parallel_map)(partial(_label, model, trials), wave)
+        yield from (map if len(wave) == 1 else parallel_map)(label, wave)
 
 
-def _label(model: Model, trials: TrialList | None, batch: FileBatch) -> Labelled:
+def _label(model: Model, trials: TrialList | None, elan: bool, batch: FileBatch) -> Labelled:
     files = list(batch.files.values())
-    refuse_too_long([file.source for file in files])
-    parts = parallel_map(read_file, files)
-    ends = np.cumsum([len(part.frames) for part in parts])
-    notes = [note for part in parts for note in part.notes]
-    frames = name_subjects(combine(files, [part.frames for part in parts]), batch.subjects)
-    del parts
+    contents, lengths = read_together(files)
+    frames, notes = name_subjects(contents.frames, batch.subjects), contents.notes
+    ends = np.cumsum(lengths)
     try:
         labels = label_table(frames, model.label(model.features_of(frames)))
     except InputError as error:
@@ -168,7 +172,7 @@ def _label(model: Model, trials: TrialList | None, batch: FileBatch) -> Labelled
         placed = place_trials(trials, frames)
         lines["trials.csv"] = _by_video(trial_table(labels, model, placed))
         notes += placed.notes
-    return Labelled(lines, summarise(frames, labels, model), notes)
+    return Labelled(lines, labels if elan else None, summarise(frames, labels, model), notes)
 
 
 def _by_video(table: pd.DataFrame) -> Lines:
@@ -194,8 +198,14 @@ def _batches(files: list[MeasurementFile], subjects: pd.DataFrame | None) -> lis
     group = connected_components(links, directed=False)[1][: len(files)]
     group_sizes = np.bincount(group, sizes)
     batch = ((group_sizes.cumsum() - group_sizes) // BATCH_BYTES)[group]
+    n_owners = held.groupby("sequence")["subject"].nunique()
+    namesakes = frozenset(n_owners.index[n_owners > 1])
     return [
-        FileBatch({place: files[place] for place in np.flatnonzero(batch == number).tolist()}, rows)
+        FileBatch(
+            {place: files[place] for place in np.flatnonzero(batch == number).tolist()},
+            rows,
+            namesakes,
+        )
         for number, rows in held.groupby(batch[places])
     ]
 

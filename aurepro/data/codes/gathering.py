@@ -19,7 +19,7 @@ from aurepro.data.codes.sheets import (
     with_absences,
     with_occurrences,
 )
-from aurepro.data.detectors.folders import TABLE_ENDING, _walk
+from aurepro.data.detectors.folders import TABLE_ENDING, walk
 from aurepro.data.files.checking import NoRows
 from aurepro.data.files.opening import NoHeader, TableLike, open_source
 from aurepro.data.files.text import reading
@@ -174,7 +174,7 @@ def _search(folder: Path) -> list[Path]:
     endings = {".eaf", *NO_EXPORT} - {".pfsx"}  # ELAN leaves one beside each file
     return [
         path
-        for path in sorted(_walk(folder, set()))
+        for path in sorted(walk(folder, set()))
         if TABLE_ENDING.search(path.name) or path.suffix.lower() in endings
     ]
 

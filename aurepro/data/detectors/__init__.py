@@ -5,13 +5,12 @@ it; `faces` chooses among the faces of a frame. A new detector is a subclass of 
 listed in `reading.ADAPTERS`.
 """
 
-from aurepro.data.detectors.folders import combine, find_files, read_files, read_measurements
+from aurepro.data.detectors.folders import find_files, read_files, read_measurements
 from aurepro.data.detectors.reading import FileContents, MeasurementFile, read_file, sequences_in
 
 __all__ = [
     "FileContents",
     "MeasurementFile",
-    "combine",
     "find_files",
     "read_file",
     "read_files",

@@ -92,7 +92,7 @@ def sequence_names(paths: Iterable[str]) -> dict[str, str]:
         # macOS splits accents off. Windows' paths may have either slash.
         parts = PureWindowsPath(ENDING.sub("", normalize("NFC", path))).parts or ("",)
         namesakes[parts[-1].casefold()][path] = parts
-    names = {}
+    names: dict[str, str] = {}
     for files in namesakes.values():
         depth = 1
         while len({parts[-depth:] for parts in files.values()}) < len(set(files.values())):

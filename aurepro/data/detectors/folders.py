@@ -36,6 +36,7 @@ from aurepro.runtime.words import count, listing
 
 TABLE_ENDING = re.compile(r"\.((csv|tsv|txt)(\.gz)?|xlsx)$", re.IGNORECASE)
 MAX_NOTES = 5
+GROUP_FILES = 256
 
 
 def read_measurements(
@@ -109,17 +110,29 @@ def find_files(
 
 def read_files(files: list[MeasurementFile]) -> FileContents:
     """All the files' frames. Some may have no usable face, but not all."""
+    contents, _ = read_together(files)
+    if not contents.n_usable:
+        raise no_usable_file(len(files), contents.notes)
+    contents.frames.attrs["first_frame"] = files[0].adapter.first_frame  # for `join_codes`
+    return replace(contents, notes=first_notes(contents.notes))
+
+
+def read_together(files: list[MeasurementFile]) -> tuple[FileContents, list[int]]:
+    """The files as one, and the number of frames in each."""
     refuse_too_long([file.source for file in files])
-    parts = parallel_map(read_file, files)
-    notes = [note for part in parts for note in part.notes]
-    if not any(part.n_usable for part in parts):
-        raise no_usable_file(len(files), notes)
-    return FileContents(
-        combine(files, [part.frames for part in parts]),
-        sum(part.n_lost for part in parts),
-        sum(part.n_crowded for part in parts),
-        first_notes(notes),
-    )
+    groups, lengths = [], []
+    # A table's own weight is many times that of one frame, so thousands are not held apart.
+    for start in range(0, len(files), GROUP_FILES):
+        parts = parallel_map(read_file, files[start : start + GROUP_FILES])
+        lengths += [len(part.frames) for part in parts]
+        if sum(lengths) > MAX_FRAMES:
+            raise too_many_frames(*(file.path for file in files))
+        groups.append(_joined(parts))
+        del parts
+    contents = _joined(groups)
+    if len(files) > 1:
+        _refuse_clash(files, contents.frames[KEY], lengths)
+    return contents, lengths
 
 
 def no_usable_file(n_files: int, notes: Sequence[str]) -> InputError:
@@ -136,17 +149,26 @@ def first_notes(notes: list[str]) -> list[str]:
     return [*notes[:MAX_NOTES], f"There are {count(len(notes) - MAX_NOTES, 'more such note')}."]
 
 
-def combine(files: list[MeasurementFile], tables: list[pd.DataFrame]) -> pd.DataFrame:
-    """The files' tables as one. Two files may not claim the same frame, or the same stem."""
-    if len(tables) == 1:
-        return tables[0]
-    if sum(map(len, tables)) > MAX_FRAMES:
-        raise too_many_frames(*(file.path for file in files))
-    frames = pd.concat(tables, ignore_index=True)
-    origin = np.repeat(np.arange(len(files)), [len(table) for table in tables])
+def _joined(parts: list[FileContents]) -> FileContents:
+    if len(parts) == 1:
+        return parts[0]
+    frames = pd.concat([part.frames for part in parts], ignore_index=True)
+    if "neutral" in frames:
+        frames["neutral"] = frames["neutral"].fillna(0).astype(np.int8)
+    return FileContents(
+        frames,
+        sum(part.n_lost for part in parts),
+        sum(part.n_crowded for part in parts),
+        [note for part in parts for note in part.notes],
+    )
+
+
+def _refuse_clash(files: list[MeasurementFile], keys: pd.DataFrame, lengths: list[int]) -> None:
+    """Two files may not claim the same frame, or the same stem."""
+    origin = np.repeat(np.arange(len(files)), lengths)
     # A file that is named after its sequence claims all of it.
     whole = np.array(["sequence" not in file.names for file in files])[origin]
-    claims = frames[KEY].assign(frame=np.where(whole, -1, frames["frame"]), file=origin)
+    claims = keys.assign(frame=np.where(whole, -1, keys["frame"]), file=origin)
     claims = claims.drop_duplicates()
     if len(clashes := claims[claims.duplicated(KEY, keep=False)].sort_values(KEY)):
         one, other = clashes.iloc[0], clashes.iloc[1]
@@ -154,9 +176,6 @@ def combine(files: list[MeasurementFile], tables: list[pd.DataFrame]) -> pd.Data
             f"{files[one.file].path} and {files[other.file].path} both hold the sequence "
             f"{one.sequence}. Leave one out, or give each recording a name of its own."
         )
-    if "neutral" in frames:
-        frames["neutral"] = frames["neutral"].fillna(0).astype(np.int8)
-    return frames
 
 
 def _sequences(files: list[MeasurementFile]) -> list[str]:
@@ -177,7 +196,7 @@ def _sequences(files: list[MeasurementFile]) -> list[str]:
 
 
 def _search(folder: Path, others: Collection[Path]) -> tuple[list[MeasurementFile], list[Path]]:
-    listed = sorted(_walk(folder, set()))
+    listed = sorted(walk(folder, set()))
     # OpenFace writes a page of settings beside each table.
     paths = [
         path
@@ -210,14 +229,14 @@ def _search(folder: Path, others: Collection[Path]) -> tuple[list[MeasurementFil
     return known or files, [path for path in paths if path not in accounted]
 
 
-def _walk(folder: Path, seen: set[Path]) -> Iterator[Path]:
+def walk(folder: Path, seen: set[Path]) -> Iterator[Path]:
     """The files under a folder that are not hidden. Links are followed, to each folder once."""
     if folder.resolve() in seen:
         return
     seen.add(folder.resolve())
     for path in sorted(folder.iterdir(), key=lambda path: (path.is_symlink(), path)):
         if not path.name.startswith((".", "~$", "__")):
-            yield from _walk(path, seen) if path.is_dir() else [path]
+            yield from walk(path, seen) if path.is_dir() else [path]
 
 
 def _serving_otherwise(paths: list[Path], folder: Path, others: Collection[Path]) -> set[Path]:

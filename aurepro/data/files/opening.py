@@ -303,7 +303,8 @@ class _Header(NamedTuple):
 
 def _likeliest_header(rows: Iterable[list[str]], known: str) -> _Header:
     """The first of the rows with most known names."""
-    best, seen = _Header(0, (), ()), []
+    best = _Header(0, (), ())
+    seen: list[tuple[str, ...]] = []
     for row in map(tuple, rows):
         score, certain, cells = _as_header(row, known)
         if score > best.score:

@@ -2,18 +2,17 @@
 
 import re
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from aurepro.data.columns import canonical_names, plain
-from aurepro.data.events import frame_rates, in_order
+from aurepro.data.events import Timeline
 from aurepro.data.files.checking import CheckedTable, read_table
 from aurepro.data.files.notation import as_text, parse_clock
 from aurepro.data.files.opening import Source, TableLike, open_source
-from aurepro.data.frames import KEY, TIME
-from aurepro.data.join import as_measured
+from aurepro.data.frames import KEY
+from aurepro.data.join.ids import as_measured, find_sequences
 from aurepro.runtime.arrays import BoolArray, FloatArray, IntArray
 from aurepro.runtime.errors import InputError
 from aurepro.runtime.words import count, listing, shorten
@@ -29,6 +28,7 @@ HEADINGS = {
     "end_frame": f"{END}_?frame",
 }
 SPANS = list(HEADINGS)[1:]
+ENDLESS = 1e15
 OVERRUN = 1.0  # the seconds by which a trial may outlast its video without a word
 
 
@@ -144,25 +144,21 @@ def find_trials(listed: TrialList, frames: pd.DataFrame) -> Trials:
 
 def place_trials(listed: TrialList, frames: pd.DataFrame) -> Trials:
     """Find each trial's frames. Trials of videos that are not among the frames are skipped."""
-    footage = in_order(frames)
-    onset = frames[TIME].to_numpy(float)[footage.rows] if TIME in frames else footage.step * np.nan
-    rate = frame_rates(footage.video, footage.frame, onset)
-    offset = onset + footage.step / rate
-    middle = onset + np.nan_to_num(0.5 / rate)
-    heads = np.flatnonzero(np.diff(footage.video, prepend=-1))
-    videos = frames[VIDEO].iloc[footage.rows[heads]]
-    table = _match(listed, videos.assign(head=heads, tail=np.r_[heads[1:], len(frames)]))
-    spans = [_span(listed.name, trial, footage.frame, middle) for trial in table.itertuples()]
-    table[["first", "stop"]] = np.array(spans, int).reshape(-1, 2)
-    table = table.sort_values(["head", "first", "stop"], ignore_index=True)
+    timeline = Timeline(frames)
+    footage = timeline.footage
+    onset = np.where(timeline.timed[footage.video], timeline.starts, np.nan)
+    offset = onset + footage.step * (timeline.ends - timeline.starts)
+    table = _match(listed, timeline.videos.assign(video=timeline.videos.index))
+    table["first"], table["stop"] = _spans(listed.name, table, timeline)
+    table = table.sort_values(["video", "first", "stop"], ignore_index=True)
     _refuse_overlap(listed.name, table, footage.frame)
-    first, stop, tail = (table[name].to_numpy() for name in ("first", "stop", "tail"))
+    first, stop = table["first"].to_numpy(), table["stop"].to_numpy()
     trial = np.repeat(np.arange(len(table)), stop - first)
     into = np.arange(len(trial)) - np.searchsorted(trial, trial)
     places = first[trial] + into
-    overruns = (table["end"] > offset[tail - 1] + OVERRUN) | (
-        table["end_frame"] > footage.frame[tail - 1] + footage.step[tail - 1]
-    )
+    tail = timeline.last[table["video"]]
+    overruns = table["end"] > offset[tail] + OVERRUN
+    overruns |= table["end_frame"] > footage.frame[tail] + footage.step[tail]
     notes = []
     if overruns.any():
         notes.append(
@@ -209,9 +205,9 @@ def trial_notes(listed: TrialList, frames: pd.DataFrame) -> list[str]:
 
 def _match(listed: TrialList, videos: pd.DataFrame) -> pd.DataFrame:
     """A row for each trial in each video. One that names no subject is in every clip so named."""
-    trials = listed.table.assign(
-        **{key: as_measured(listed.table[key], videos[key]) for key in VIDEO}
-    )
+    trials = listed.table.reset_index(drop=True)
+    trials["sequence"] = find_sequences(trials["sequence"], videos, trials["subject"])
+    trials["subject"] = as_measured(trials["subject"], videos["subject"])
     named = trials["subject"] != ""
     unnamed = videos["subject"] == ""
     parts = [
@@ -222,27 +218,31 @@ def _match(listed: TrialList, videos: pd.DataFrame) -> pd.DataFrame:
     return pd.concat(parts, ignore_index=True)
 
 
-def _span(name: str, trial: Any, frame: IntArray, middle: FloatArray) -> tuple[int, int]:
-    """The place of a trial's first frame in the footage, and the place after its last."""
-    own, where = slice(trial.head, trial.tail), f"{name}, row {trial.row}"
-    if not np.isnan([trial.start_frame, trial.end_frame]).all():
-        clock, unit, edges = frame[own], "frame", [trial.start_frame, trial.end_frame + 1]
-    elif not np.isnan([trial.start, trial.end]).all():
-        clock, unit, edges = middle[own], "second", [trial.start, trial.end]
-    else:
-        return trial.head, trial.tail
-    if np.isnan(clock[[0, -1]]).any():
+def _spans(name: str, table: pd.DataFrame, timeline: Timeline) -> tuple[IntArray, IntArray]:
+    """The place of each trial's first frame in the footage, and the place after its last."""
+    video, seconds, numbers = table["video"].to_numpy(), table[SPANS[:2]], table[SPANS[2:]]
+    in_seconds = (seconds.notna().any(axis=1) & numbers.isna().all(axis=1)).to_numpy()
+    start, end = np.where(in_seconds, seconds.T, numbers.T).astype(float)
+    start, end = np.nan_to_num(start, nan=-ENDLESS), np.nan_to_num(end, nan=ENDLESS)
+    if (untimed := in_seconds & ~timeline.timed[video]).any():
+        trial = table.iloc[untimed.argmax()]
         raise InputError(
-            f"{where}: the trial is in seconds, and the frames of {shorten(trial.sequence)} have "
-            "no time. Give --fps, or write start_frame and end_frame."
+            f"{name}, row {trial['row']}: the trial is in seconds, and the frames of "
+            f"{shorten(trial['sequence'])} have no time. Give --fps, or write start_frame and "
+            "end_frame."
         )
-    first, stop = np.searchsorted(clock, np.where(np.isnan(edges), [-np.inf, np.inf], edges))
-    if first == len(clock) or stop == 0:
+    first, stop = timeline.between(video, start, end, ~in_seconds)
+    head, tail = timeline.first[video], timeline.last[video]
+    if (outside := (first > tail) | (stop <= head)).any():
+        k, frame = outside.argmax(), timeline.footage.frame
+        span = f"frame {frame[head[k]]} to {frame[tail[k]]}"
+        if in_seconds[k]:
+            span = f"{timeline.starts[head[k]]:g} to {timeline.ends[tail[k]]:g} seconds"
         raise InputError(
-            f"{where}: the trial lies outside {shorten(trial.sequence)}, which was measured from "
-            f"{unit} {clock[0]:.10g} to {clock[-1]:.10g}."
+            f"{name}, row {table['row'][k]}: the trial lies outside "
+            f"{shorten(table['sequence'][k])}, which was measured from {span}."
         )
-    return trial.head + first, trial.head + stop
+    return first, stop
 
 
 def _refuse_overlap(name: str, table: pd.DataFrame, frame: IntArray) -> None:

@@ -7,7 +7,7 @@ import pandas as pd
 from numpy.random import Generator
 
 from aurepro.data.codes import read_subjects
-from aurepro.data.detectors.folders import find_files, read_files
+from aurepro.data.detectors.folders import read_files
 from aurepro.data.frames import TIME
 from aurepro.data.join import name_subjects
 from aurepro.data.trials import VIDEO, Trials, find_trials, read_trials, whole_videos
@@ -17,7 +17,7 @@ from aurepro.runtime.outputs import replacing, write_csv
 from aurepro.runtime.parallel import workers
 from aurepro.runtime.words import count, listing, shorten
 from aurepro.study.conditions.effects import MIN_SUBJECTS
-from aurepro.study.inputs import paths_among
+from aurepro.study.inputs import find_measurements, paths_among
 from aurepro.study.labels import usable_frames
 
 SHORTEST_STRETCH = 0.1
@@ -43,9 +43,7 @@ def plan(
     owners = listed.subjects if listed else None
     if subjects:
         owners = read_subjects(subjects)
-    files, _ = find_files(
-        paths_among(measurements), paths_among([subjects, trials, out]), fps, face
-    )
+    files, _ = find_measurements(measurements, paths_among([subjects, trials, out]), fps, face)
     with workers(None, None):
         contents = read_files(files)
     frames = name_subjects(contents.frames, owners)

@@ -89,6 +89,23 @@ def test_bad_trials_are_refused_with_their_row(placed, text, message):
         placed(text)
 
 
+def test_frames_with_no_time_of_their_own_stay_in_their_trial(placed):
+    frames = FRAMES.assign(time=FRAMES["time"].mask(~FRAMES["frame"].between(30, 90)))
+    rows, _ = placed("sequence,condition,start,end\nfilm,a,0,1\nfilm,b,1,4", frames)
+    assert [row[3:] for row in rows] == [[1, 25], [26, 100]]
+
+
+def test_clips_in_a_folder_per_subject_are_found_by_their_subject(placed):
+    frames = FRAMES.assign(sequence=FRAMES["subject"] + "/" + FRAMES["sequence"])
+    rows, _ = placed("subject,sequence,condition\nbob,talk,a", frames)
+    assert rows == [["bob", "bob/talk", "a", 1, 100]]
+
+
+def test_a_batch_with_no_trial_has_no_rows():
+    listed = read_trials(pd.DataFrame({"sequence": ["elsewhere"], "condition": ["a"]}))
+    assert place_trials(listed, FRAMES).table.empty
+
+
 def test_seconds_need_time_and_frames_do_not(placed):
     untimed = FRAMES.drop(columns="time")
     assert placed("sequence,condition,start_frame,end_frame\nfilm,a,3,5", untimed)[0][0][3:] == [

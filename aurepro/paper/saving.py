@@ -10,6 +10,15 @@ from aurepro.runtime.errors import InputError
 from aurepro.runtime.outputs import replacing
 
 
+def real_record(path: Path) -> dict[str, Any] | None:
+    """The record that a notebook left beside its results, if those are from real data."""
+    try:
+        record = json.loads(path.read_bytes())
+    except (OSError, ValueError):
+        return None
+    return record if isinstance(record, dict) and not record.get("simulated") else None
+
+
 class ItemFiles:
     """Writes an item's files, and beside them a JSON record of the run that made them."""
 
@@ -17,11 +26,7 @@ class ItemFiles:
         self.out, self.stem = out, out / name
         if (out / "provenance.json").exists():
             raise InputError(f"out is {out}, which `aurepro reproduce` keeps. Name another folder.")
-        try:
-            earlier = json.loads(self._path("", "json").read_bytes())
-        except (OSError, ValueError):
-            earlier = {"simulated": True}
-        self._real = None if earlier.get("simulated") else earlier
+        self._real = real_record(self._path("", "json"))
         if simulated and self._real is not None:
             raise self._refusal("this run is on simulated data")
         try:

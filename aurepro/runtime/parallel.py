@@ -91,7 +91,7 @@ def parallel_map(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
 def _under_filters(filters: list[Any], function: Callable[[T], R], item: T) -> R:
     """Let a worker process ignore the warnings that its caller ignores."""
     with warnings.catch_warnings():
-        warnings.filters = filters  # type: ignore[misc]
+        warnings.filters = filters
         return function(item)
 
 

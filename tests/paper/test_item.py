@@ -11,6 +11,7 @@ from aurepro import InputError
 from aurepro.evaluation import Estimate
 from aurepro.paper import Item
 from aurepro.paper.formats import as_markdown, for_reading
+from aurepro.paper.runner.reproduce import reproduce
 from aurepro.paper.scorecard import printed_numbers
 
 SCORES = pd.DataFrame(
@@ -150,6 +151,8 @@ def test_the_results_of_an_interrupted_run_are_protected_too(data, tmp_path):
     Item("mlml/table_1", data, tmp_path).table(SCORES)
     with pytest.raises(InputError, match="results from real data"):
         Item("mlml/table_1", "simulated", tmp_path)
+    with pytest.raises(InputError, match="a notebook saved from real data"):
+        reproduce(out=tmp_path, only=["mlml/table_1"])
 
 
 def test_a_tilde_in_out_is_the_home_folder(tmp_path, monkeypatch):

@@ -14,6 +14,7 @@ from aurepro.data.frames import INTENSITY, au_column
 from aurepro.data.simulator import stand_ins
 from aurepro.runtime.arrays import FloatArray
 from aurepro.runtime.errors import InputError
+from aurepro.runtime.parallel import progress
 
 EXAMPLE = "AUCoding/AU_OCC/F001_T1.csv"
 PATTERNS = {
@@ -30,7 +31,7 @@ TASKS = ("happiness", "sadness", "surprise", "embarrassment", "fear", "pain", "a
 
 def read(files: Files) -> pd.DataFrame:
     """Every frame of the occurrence files, with the twelve AUs and five intensities in wide use."""
-    sequences = [_sequence(files, subject, task) for subject, task in sorted(files["codes"])]
+    sequences = [_sequence(files, *key) for key in progress(sorted(files["codes"]))]
     return pd.concat(sequences, ignore_index=True)
 
 

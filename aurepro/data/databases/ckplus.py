@@ -11,6 +11,7 @@ from aurepro.data.databases.publishers import Files, Key
 from aurepro.data.databases.spec import Database, FrameRule, PublisherReader, aus
 from aurepro.data.frames import INTENSITY, au_column, occurrence_columns
 from aurepro.data.simulator import stand_ins
+from aurepro.runtime.parallel import progress
 
 EXAMPLE = "FACS/S005/001/S005_001_00000011_facs.txt"
 PATTERNS = {
@@ -35,7 +36,9 @@ def read(files: Files) -> pd.DataFrame:
         _codes(files["codes"]),
     ]
     if files["landmarks"]:
-        points = [publishers.read_points(path, 68) for path in files["landmarks"].values()]
+        points = [
+            publishers.read_points(path, 68) for path in progress(files["landmarks"].values())
+        ]
         parts.append(publishers.landmark_table(np.stack(points), _index(files["landmarks"])))
     frames = pd.concat(parts, axis=1).sort_index().copy()
     frames.insert(1, "neutral", (frames.index.get_level_values("frame") == 1).astype(int))

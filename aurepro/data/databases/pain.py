@@ -16,6 +16,7 @@ from aurepro.data.frames import INTENSITY, KEY, au_column
 from aurepro.data.simulator import stand_ins
 from aurepro.runtime.arrays import FloatArray
 from aurepro.runtime.errors import InputError
+from aurepro.runtime.parallel import progress
 
 EXAMPLE = "Frame_Labels/FACS/042-ll042/ll042t1aaaff/ll042t1aaaff001_facs.txt"
 FRAME = r"([^/]+)/([^/]+)/\2(\d+)"  # the subject, the sequence, and the sequence again with a frame
@@ -46,7 +47,7 @@ def pspi_level(pspi: ArrayLike) -> FloatArray:
 
 def read(files: Files) -> pd.DataFrame:
     """Every coded frame. Where a frame has no PSPI file, the score follows from its AUs."""
-    actions = [_actions(path) for path in files["codes"].values()]
+    actions = [_actions(path) for path in progress(files["codes"].values())]
     frames = pd.DataFrame(actions, _index(files["codes"]), COLUMNS, dtype=float)
     frames = frames.fillna(0)
     scores = [
@@ -55,7 +56,8 @@ def read(files: Files) -> pd.DataFrame:
     frames["PSPI"] = pd.Series(scores, _index(files["pspi"]), dtype=float)
     frames["PSPI"] = frames["PSPI"].fillna(pspi(frames))
     if files["landmarks"]:
-        points = np.stack([publishers.read_points(p, 66) for p in files["landmarks"].values()])
+        paths = progress(files["landmarks"].values())
+        points = np.stack([publishers.read_points(path, 66) for path in paths])
         frames = frames.join(publishers.landmark_table(points, _index(files["landmarks"])))
     return frames.sort_index().reset_index()
 

@@ -48,7 +48,8 @@ def six_methods(
     """
     folds, keys = subject_folds(frames["subject"], n_folds, seed), frames[["subject", "sequence"]]
     blocks = subject_folds(frames["subject"], n_blocks, seed)
-    scores, predicted = {}, {}
+    scores: dict[tuple[str, float], np.ndarray] = {}
+    predicted: dict[tuple[str, float], np.ndarray] = {}
     for method in progress(baselines):
         models = CANDIDATES[method]
         by_share = tuned_baseline(models, preprocessors, X, masks, blocks, folds, keys, seed)

@@ -9,10 +9,11 @@ from typing import Any, NamedTuple
 from urllib.parse import quote
 
 from aurepro.paper.claims import OUTCOMES, Claim
-from aurepro.paper.fingerprints import digest
+from aurepro.paper.fingerprints import PAPERS, STUDIES, digest
 from aurepro.paper.formats import escape_markdown, for_reading, markdown_row
 from aurepro.paper.item import item_label
 from aurepro.paper.runner.catalog import Notebook
+from aurepro.paper.saving import real_record
 from aurepro.runtime.errors import InputError
 from aurepro.runtime.locations import GALLERY
 
@@ -74,7 +75,12 @@ class Entry(NamedTuple):
 
 
 def check_folder(out: Path, kind: str, page: str = "gallery") -> None:
-    """Refuse a folder whose README is not our page on this kind of data."""
+    """Refuse a folder that holds other results than ours on this kind of data."""
+    for folder in (*PAPERS, STUDIES):
+        if kind == "simulated" and any(map(real_record, out.glob(f"{folder}/*.json"))):
+            raise InputError(
+                f"{out} holds results that a notebook saved from real data. Choose another --out."
+            )
     if (out / "README.md").is_file():
         heading = (out / "README.md").read_bytes().split(b"\n")[0].strip()
         other = "real" if kind == "simulated" else "simulated"

@@ -48,11 +48,14 @@ def in_order(frames: pd.DataFrame) -> Footage:
 
 
 def frame_rates(video: IntArray, frame: IntArray, time: FloatArray) -> FloatArray:
-    """For each frame, its video's frames per second; NaN where the times do not tell."""
-    timed = pd.DataFrame({"frame": np.where(np.isnan(time), np.nan, frame), "time": time})
-    by_video = timed.groupby(video)
-    spans = by_video.transform("max") - by_video.transform("min")
-    return (spans["frame"] / spans["time"].where(spans["time"] > 0)).to_numpy()
+    """For each frame, its video's frames per second, or NaN. A video's frames lie together."""
+    if not len(video):
+        return np.zeros(0)
+    starts = np.flatnonzero(np.diff(video, prepend=-1))
+    timed = np.column_stack([np.where(np.isnan(time), np.nan, frame), time])
+    n_frames, seconds = (np.fmax.reduceat(timed, starts) - np.fmin.reduceat(timed, starts)).T
+    rates = np.divide(n_frames, seconds, out=np.full(len(starts), np.nan), where=seconds > 0)
+    return np.repeat(rates, np.diff(starts, append=len(video)))
 
 
 def runs(present: BoolArray, follows: BoolArray) -> tuple[IntArray, IntArray]:

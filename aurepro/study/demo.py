@@ -5,20 +5,30 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from aurepro.data.frames import INTENSITY, KEY, SCORE, au_column, landmark_columns
-from aurepro.data.simulator import simulate_video
+from aurepro.data.events import find_events
+from aurepro.data.frames import (
+    INTENSITY,
+    KEY,
+    SCORE,
+    TIME,
+    au_column,
+    landmark_columns,
+    occurrence_columns,
+)
+from aurepro.data.simulator import simulate_study
+from aurepro.data.simulator.experiment import SimulatedStudy
 from aurepro.runtime.errors import InputError
 from aurepro.runtime.outputs import publishing
 from aurepro.study.inputs import OUTPUTS, SIMULATED
 
-N_SUBJECTS, N_SEQUENCES, N_FRAMES = 10, 2, 300
-FRAMES_PER_SECOND = 25
+N_SUBJECTS, N_SEQUENCES, N_TRIALS, TRIAL_SECONDS = 10, 2, 2, 6
 OPENFACE_AUS = (1, 2, 4, 5, 6, 7, 9, 10, 12, 14, 15, 17, 20, 23, 25, 26)
 CODED = [
     *(f"AU{au}" for au in (1, 2, 4, 6, 7, 9, 12, 14, 15, 17, 23, 24, 25)),
     *(au_column(au, INTENSITY) for au in ("AU6", "AU12")),
 ]
 CODED_EVERY = 7  # out of step with the simulated episodes, so that their onsets get coded too
+WATCHED_SECONDS = (2, 4)  # of each trial
 LOST_FRAMES = range(200, 212)
 
 
@@ -28,13 +38,17 @@ def prepare_demo(folder: Path) -> list[str]:
     if any((out / name).exists() for name in OUTPUTS) and not _is_simulated(labels):
         raise _in_the_way(out)
     write_demo(folder)
-    measurements, codes, subjects = (folder / n for n in ("openface", "codes.csv", "subjects.csv"))
-    arguments = ["complete", measurements, "--codes", codes, "--subjects", subjects, "--out", out]
+    arguments = ["complete", folder / "openface", "--codes", folder / "onsets.csv"]
+    arguments += ["--subjects", folder / "subjects.csv", "--trials", folder / "trials.csv"]
+    arguments += ["--out", out]
     return list(map(str, arguments))
 
 
 def write_demo(folder: Path | str) -> None:
-    """Write `openface/*.csv`, `codes.csv` and `subjects.csv`. No other file is ever replaced."""
+    """Write `openface/*.csv`, `subjects.csv`, `trials.csv`, and two ways to have coded them.
+
+    `onsets.csv` has two coders' events, and `codes.csv` is a sheet. No other file is ever replaced.
+    """
     folder, files = Path(folder), _demo_files()
     for name, content in files.items():
         path = folder / name
@@ -46,9 +60,14 @@ def write_demo(folder: Path | str) -> None:
             (staging / name).write_bytes(content)
 
 
+def demo_study() -> SimulatedStudy:
+    """The whole truth behind the demo's files."""
+    study = simulate_study(N_SUBJECTS, N_SEQUENCES, N_TRIALS, TRIAL_SECONDS)
+    return SimulatedStudy(*(part.assign(sequence=SIMULATED + part["sequence"]) for part in study))
+
+
 def _demo_files() -> dict[str, bytes]:
-    video = simulate_video(N_SUBJECTS, N_SEQUENCES, N_FRAMES)
-    video["sequence"] = SIMULATED + video["sequence"]
+    video, trials, second_coder = demo_study()
     clips = list(video.groupby("sequence"))
     tables = {
         f"openface/{name}.csv": _as_openface(clip, loses_face=number % 3 == 1)
@@ -57,11 +76,22 @@ def _demo_files() -> dict[str, bytes]:
     # The lab got through some of the frames of each subject's first video.
     coded = video[video["sequence"].str.endswith("1") & (video["frame"] % CODED_EVERY == 1)]
     tables["codes.csv"] = coded[[*KEY[1:], *CODED]].astype(dict.fromkeys(CODED, int))
+    # Or it coded a stretch of every trial as events, and a second coder checked the first videos.
+    checked = second_coder[second_coder["sequence"].str.endswith("1")]
+    tables["onsets.csv"] = pd.concat([_as_events(video, "first"), _as_events(checked, "second")])
+    tables["trials.csv"] = trials
     tables["subjects.csv"] = video[["sequence", "subject"]].drop_duplicates()
     return {
         name: table.to_csv(index=False, lineterminator="\n").encode()
         for name, table in tables.items()
     }
+
+
+def _as_events(frames: pd.DataFrame, coder: str) -> pd.DataFrame:
+    watched = (frames[TIME] % TRIAL_SECONDS).between(*WATCHED_SECONDS, inclusive="left")
+    labels = frames.loc[watched, [*KEY, TIME, *occurrence_columns(CODED)]]
+    events = find_events(labels.assign(watched=1)).assign(coder=coder).rename(columns={"au": "AU"})
+    return events[["sequence", "coder", "AU", "onset", "offset"]].round(3)
 
 
 def _as_openface(clip: pd.DataFrame, loses_face: bool) -> pd.DataFrame:
@@ -76,7 +106,7 @@ def _as_openface(clip: pd.DataFrame, loses_face: bool) -> pd.DataFrame:
     tracking = {
         "frame": clip["frame"],
         "face_id": 0,
-        "timestamp": (clip["frame"] - 1) / FRAMES_PER_SECOND,
+        "timestamp": clip[TIME],
         "confidence": np.where(lost, 0, 0.98),
         "success": (~lost).astype(int),
     }

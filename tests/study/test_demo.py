@@ -3,12 +3,14 @@ import shlex
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from aurepro.cli import main
 from aurepro.data.codes import read_codes, read_subjects
 from aurepro.runtime.errors import InputError
-from aurepro.study.demo import write_demo
+from aurepro.study.demo import demo_study, write_demo
+from aurepro.study.inputs import read_study
 from aurepro.study.report.findings import STAMP
 from tests.studies import contents, read_output
 
@@ -34,10 +36,21 @@ def test_the_demo_replaces_no_file_of_the_user(tmp_path, capsys, name):
     assert contents(tmp_path) == {name: b"mine"}
 
 
+def test_the_demos_events_are_the_truth_and_only_its_names_count_as_simulated(tmp_path):
+    write_demo(tmp_path)
+    joined, reading = read_study(tmp_path / "openface", tmp_path / "onsets.csv", None)
+    first, second = joined.coders
+    assert (first["AU12"].count(), second["AU12"].count()) == (2000, 1000)
+    assert not (first - demo_study().frames[first.columns]).abs().gt(0).any(axis=None)
+    assert reading.simulated
+    real = pd.DataFrame({"sequence": "simulated_S01_01", "frame": [1, 2], "e1": 0.5, "AU1": 1})
+    assert not read_study(real, real, None)[1].simulated
+
+
 def test_an_edited_sheet_is_kept(tmp_path):
     write_demo(tmp_path)
     with (tmp_path / "codes.csv").open("ab") as file:
-        file.write(b"simulated_S01_02,1\n")
+        file.write(b"simulated_by_aurepro_S01_02,1\n")
     with pytest.raises(InputError, match=r"codes\.csv is not the demo's"):
         write_demo(tmp_path)
 

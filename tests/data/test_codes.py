@@ -37,6 +37,7 @@ SAVED = {
     "exponents": CLEAN.replace(",10,", ",1e+01,").replace("1,0,1", "1,0,1.000e+00"),
     "split accents": CLEAN.replace("é", "e\u0301"),
     "a repeated header and a footnote": CLEAN + CLEAN[:32] + "Checked in May\n",
+    "a total": CLEAN + "Total,,13,2,2\n",
     "a row twice, and in halves": CLEAN + "007,NA,1,0,1\n007,NA,1,,1\n",
 }
 
@@ -210,4 +211,4 @@ def test_a_stray_intensity_is_asked_about_unless_trusted(sheet):
     path = sheet("frame,AU12\n" + "".join(f"{n},{n % 2}\n" for n in range(40)) + "40,2\n")
     with pytest.raises(InputError, match=r"row 42, column AU12: found 2.*--trust-codes"):
         read_codes(path)
-    assert read_codes(path, trust_codes=True)["AU12_intensity"].max() == 2
+    assert read_codes(path, trust_codes=True).columns == ["AU12", "AU12_intensity"]

@@ -27,6 +27,7 @@ def join(tmp_path):
         (TABLE + "a,12,0.149,0.351\n", "0111000000"),
         (TABLE + "a,12,0.151,0.349\n", "0010000000"),
         (TABLE + "a,12,0.299,0.299\na,12,0.79,0.79\n", "0001000100"),
+        (TABLE + "a,12,0.1,0.2\nTotal,,0.1,0.2\n", "0100000000"),
         (TABLE + "a,L12,0.0,0.3\na,R12,0.2,1.1\n", "1111111111"),
         (TABLE + "a,AU12 lip corner puller,0.0,0.1\na,talking,0.5,\n", "1000000000"),
         ("AU,onset_s,duration_s\n12,0,1\n", "1111111111"),
@@ -148,6 +149,11 @@ def test_a_trusted_event_past_the_end_is_cut_or_listed(join):
     joined = join(TABLE + "a,12,0.8,7.5\na,12,8.0,9.0\n", trust_codes=True)
     assert picture(joined.codes, "AU12") == "0000000011"
     assert joined.misses[["row", "onset"]].to_numpy().tolist() == [[3, 8.0]]
+
+
+def test_too_many_events_are_refused_before_they_are_read(join):
+    with pytest.raises(InputError, match="more than 2,000,000 events"):
+        join(TABLE + "a,1,x,y\n" * 2_000_001)
 
 
 def test_a_project_file_is_told_which_export_to_make(join):

@@ -43,13 +43,14 @@ def read_codes(
         Either is what `AUCoder` and `complete` take as `codes`. A single sheet gives a DataFrame:
         its keys, any `coder` and `reason`, and then `AU12` and `AU12_intensity` columns, in which
         NaN means not coded. Rows about the same frame are merged, and refused if they disagree.
-        All else gives `Codes`, since events become frames only beside the measurements.
+        All else gives `Codes`, since events become frames only beside the measurements. So does
+        a sheet with `trust_codes`, or in seconds with `fps`.
     """
     codes = gather_codes(path, watched, fps, trust_codes)
     if len(codes.events) or len({sheet["file"][0] for sheet in codes.sheets}) > 1:
         return codes
     sheet = pd.concat(codes.sheets)
-    if TIME in sheet and fps:
+    if trust_codes or (TIME in sheet and fps):  # the join needs these too
         return codes
     keys = [key for key in (*KEY, TIME) if key in sheet]
     keys += [key for key in ("coder", "reason") if (sheet[key] != "").any()]

@@ -20,13 +20,14 @@ from aurepro.data.codes.marks import (
     cell_problems,
     first_of,
     make_marks,
+    read_cells,
     seconds_in,
     split_media,
     texts_in,
 )
 from aurepro.data.codes.spans import TIME_ADVICE, marks_by_column
 from aurepro.data.columns import plain
-from aurepro.data.files.checking import CheckedTable, read_table
+from aurepro.data.files.checking import CheckedTable
 from aurepro.data.files.notation import parse_clock
 from aurepro.data.files.opening import HEAD_ROWS, FileSource, Source, open_headless
 from aurepro.data.files.text import encoding_of, lines_of
@@ -123,8 +124,10 @@ def _annotations(eaf: Eaf, tier: str) -> list[tuple]:
     for key in (*aligned, *dependent):
         text = aligned[key][2] if key in aligned else dependent[key][1]
         for _ in eaf.tiers:  # no honest chain of parents is longer
-            if key in eaf.tiers[eaf.annotations[key]][1]:
-                key = eaf.tiers[eaf.annotations[key]][1][key][0]
+            references = eaf.tiers[eaf.annotations[key]][1]
+            if key not in references:
+                break
+            key = references[key][0]
         first, last, parent_text, _ = eaf.tiers[eaf.annotations[key]][0][key]
         start, end = eaf.timeslots[first], eaf.timeslots[last]
         if grades_parent and dependent:
@@ -153,7 +156,7 @@ def read_tier_columns(source: Source) -> pd.DataFrame:
         raise InputError(f"{source.name} {NO_UNIT}")
     first, last = by_unit[unit][:2]
     others = [name for name in names if name and not re.fullmatch(ELAN_HEADER, plain(name))]
-    table = read_table(source, names, [first, last, *others], typed=True)
+    table = read_cells(source, names, [first, last, *others])
     preamble = source.preamble if isinstance(source, FileSource) else ()
     spans = _spans(table, first, last, unit == "msec", [row[0] for row in preamble if row])
     if re.match("(?i)dur|dauer|duur", last):
@@ -189,7 +192,7 @@ def read_annotation_rows(path: Path) -> pd.DataFrame | None:
         raise InputError(f"{path} {NO_UNIT}")
     begin, text = lead + usable[0], lead + n_formats * n_times
     names = [str(place) for place in range(len(source.header))]
-    table = read_table(source, names, names, typed=True)
+    table = read_cells(source, names, names)
     first, last = names[begin], names[begin + n_formats]
     in_ms = not (table.matches(first, "[.,:]") | table.matches(last, "[.,:]")).any()
     marks = _spans(table, first, last, in_ms, comments).assign(

@@ -32,6 +32,7 @@ from aurepro.runtime.words import count, listing
 
 Tables: TypeAlias = TableLike | Sequence[TableLike]
 
+MAX_CODES = 200
 DATAFRAME_NAME = "The table of codes"
 HEADER = "|".join([SHEET_HEADER, spans.SPAN_HEADER, logs.LOG_HEADER, elan.ELAN_HEADER])
 NO_EXPORT = {
@@ -135,6 +136,8 @@ def gather_codes(
     codes.columns = code_columns(named)
     if not codes.columns:
         raise _no_au(codes, ignored, skipped)
+    if len(codes.columns) > MAX_CODES:
+        raise InputError(f"{codes.name}: more than {MAX_CODES} AUs and intensities, the limit.")
     codes.sheets = [with_absences(sheet, codes.columns) for sheet in codes.sheets]
     if len(codes.events):
         _settle_watched(codes, watched)

@@ -10,6 +10,7 @@ from aurepro.data.codes.marks import (
     cell_problems,
     first_of,
     make_marks,
+    read_cells,
     seconds_in,
     split_media,
     texts_in,
@@ -17,7 +18,7 @@ from aurepro.data.codes.marks import (
 from aurepro.data.codes.sheets import coding_names
 from aurepro.data.codes.spans import TIME_ADVICE
 from aurepro.data.columns import plain
-from aurepro.data.files.checking import CheckedTable, read_table
+from aurepro.data.files.checking import CheckedTable
 from aurepro.data.files.notation import to_number
 from aurepro.data.files.opening import FileSource, Source
 
@@ -59,9 +60,7 @@ def read_log(source: Source) -> pd.DataFrame:
     modifiers = [
         n for n, spelled in zip(names, plains) if re.fullmatch(r"modifiers?(_\d+)?", spelled)
     ]
-    table = read_table(
-        source, names, [*COLUMNS, "subject", "sequence", "coder", *modifiers], typed=True
-    )
+    table = read_cells(source, names, [*COLUMNS, "subject", "sequence", "coder", *modifiers])
 
     def cells(name: str) -> pd.Series:
         texts = texts_in(table, name)

@@ -1,15 +1,18 @@
 """Marks: the spans of video that any program's file holds, before we ask what their names mean."""
 
-from collections.abc import Iterable
-from pathlib import PureWindowsPath
+from collections.abc import Iterable, Sequence
+from itertools import accumulate
+from pathlib import Path, PureWindowsPath
 from typing import Any
 from urllib.parse import unquote
 
 import numpy as np
 import pandas as pd
 
-from aurepro.data.files.checking import CheckedTable
+from aurepro.data.files.checking import CheckedTable, read_table
 from aurepro.data.files.notation import parse_clock, parse_id
+from aurepro.data.files.opening import FileSource, Source
+from aurepro.data.files.text import count_lines
 from aurepro.data.files.times import MAX_SECONDS
 from aurepro.runtime.arrays import FloatArray
 from aurepro.runtime.errors import InputError
@@ -20,6 +23,7 @@ MAX_MARKS = 2_000_000
 OURS = "(aurepro)"  # ends each annotation that we write, and so survives an export as text
 # Our own ELAN files replace other codes, and one that was edited replaces one that was not.
 ORIGINAL, AS_WRITTEN, EDITED = range(3)
+TOTAL = r"(?i)^(totals?|sum|mean):?$"  # begins a row that sums up the others
 NO_STOP = "this event starts and never stops. Give it an offset, or remove it."
 
 MARK = {
@@ -46,6 +50,14 @@ def make_marks(file: str, rows: Iterable[Any], **columns: Any) -> pd.DataFrame:
     """A file's marks, from those columns that it has."""
     rows = pd.Series(rows, dtype=object).to_numpy()
     return pd.DataFrame(MARK | {"file": file, "row": rows} | columns)
+
+
+def read_cells(source: Source, names: Sequence[str], wanted: Sequence[str]) -> CheckedTable:
+    """Some columns of a table of events, unless it is too long."""
+    is_text = isinstance(source, FileSource) and source.delimiter
+    if is_text and any(total > MAX_MARKS for total in accumulate(count_lines(Path(source.name)))):
+        raise too_many_marks(source.name)
+    return read_table(source, names, wanted, typed=True)
 
 
 def texts_in(table: CheckedTable, name: str) -> pd.Series:

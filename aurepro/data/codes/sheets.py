@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from aurepro.data.codes.facs_strings import facs_codes_in
-from aurepro.data.codes.marks import seconds_in, texts_in
+from aurepro.data.codes.marks import TOTAL, seconds_in, texts_in
 from aurepro.data.columns import canonical_names, is_known, plain
 from aurepro.data.detectors.reading import recognise
 from aurepro.data.files.checking import CheckedTable, read_table
@@ -73,12 +73,12 @@ def read_sheet(source: Source, trust: bool) -> tuple[list[pd.DataFrame], list[st
             )
         wanted = [*KEY, "coder", "reason", *columns] + ([] if "frame" in names else [TIME])
         table = read_table(source, names, wanted, typed=True)
-        # Headings and footnotes have no frame and no code. A header may be repeated, too.
+        # Headings and footnotes have no frame and no code. Nor are totals or a second header codes.
         keyed = table.filled(key) if key == "sequence" else ~np.isnan(seconds_in(table, key))
-        repeated = table.matches(key, f"^{re.escape(source.header[names.index(key)].strip())}$")
-        table = table.keep(
-            (table.filled(*columns) | keyed) & ~repeated, "has a header and no codes"
-        )
+        skipped = table.matches(key, f"^{re.escape(source.header[names.index(key)].strip())}$")
+        for name in set(KEY) & set(names):
+            skipped = skipped | table.matches(name, TOTAL)
+        table = table.keep((table.filled(*columns) | keyed) & ~skipped, "has a header and no codes")
         keys = table.keys()
         if TIME in table.cells:
             keys[TIME] = seconds_in(table, TIME)

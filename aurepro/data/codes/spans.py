@@ -8,9 +8,11 @@ import pandas as pd
 
 from aurepro.data.codes.marks import (
     NO_STOP,
+    TOTAL,
     cell_problems,
     first_of,
     make_marks,
+    read_cells,
     refuse_first,
     seconds_in,
     texts_in,
@@ -18,20 +20,20 @@ from aurepro.data.codes.marks import (
 from aurepro.data.codes.meaning import looks_like_code
 from aurepro.data.codes.sheets import coding_names, reasons_in
 from aurepro.data.columns import plain
-from aurepro.data.files.checking import CheckedTable, read_table
+from aurepro.data.files.checking import CheckedTable
 from aurepro.data.files.notation import MISSING
 from aurepro.data.files.opening import NoHeader, Source
 from aurepro.runtime.errors import InputError
 
 EDGES = {"start": "onset|start|begin", "end": "offset|stop|end", "duration": "duration"}
 UNITS = {  # where a table has its spans in several, the first is read
-    "seconds": "(time_?)?(in_)?(s|secs?|seconds)|time|(time_)?hh_mm_ss.*",
+    "seconds": "(time_?)?(in_)?((?<=_)s|secs?|seconds)|time|(time_)?hh_mm_ss.*",
     "ms": "(time_?)?(in_)?(ms|msec|milliseconds)",
     "frames": "(in_)?frames?(_no|_number|_index)?",
     "bare": "",
 }
 NAMES = ("au", "action_unit", "au_code", "behavior", "behaviour", "tier", "code", "label", "event")
-TEXT = re.compile(r"(au_|peak_|max_)?intensity|level|modifiers?(_\d+)?|annotation|text|value")
+TEXT = re.compile(r"(au_)?intensity|level|modifiers?(_\d+)?|annotation|text|value")
 IDS = ["subject", "sequence", "coder"]
 SPAN_HEADER = f"({'|'.join(EDGES.values())})_?({'|'.join(UNITS.values())})|{'|'.join(NAMES)}"
 TIME_ADVICE = "Write seconds like 62.5, or a clock time like 1:02.5."
@@ -78,6 +80,7 @@ def read_events(source: Source) -> tuple[pd.DataFrame, list[str]]:
         for column in columns:
             marks["text"] += "|" + texts_in(table, column)
         unnamed = (marks["name"] == "") & marks["start"].notna()
+        unnamed &= ~marks["sequence"].str.match(TOTAL)
         refuse_first(marks, unnamed, "this event names no AU. Name one, or remove the row.")
         marks = marks[marks["name"] != ""]
     else:
@@ -123,7 +126,7 @@ def _read(
         for edge, place in edges.items():
             names[place] = f"{edge} {unit}"
             wanted.append(names[place])
-    return read_table(source, names, wanted, typed=True)
+    return read_cells(source, names, wanted)
 
 
 def _spans(table: CheckedTable, unit: str) -> pd.DataFrame:

@@ -39,7 +39,8 @@ class Viewings:
     table: pd.DataFrame
     """A row per viewing. `all_aus` is false where it has a tier per AU."""
     marks: pd.DataFrame
-    """`used` becomes true once an event has coded a frame."""
+    used: BoolArray
+    """For each mark, whether it has coded a frame yet."""
     strays: pd.DataFrame
     """The marks that belong to no viewing, with the `reason`."""
     places: IntArray
@@ -70,8 +71,11 @@ class Viewings:
 
     def unused(self) -> pd.DataFrame:
         """The rows and events that coded no frame, but for our own predictions."""
-        events = self.of(EVENT)
-        events = events[~events.groupby(["file", "row"], sort=False)["used"].transform("any")]
+        is_event = self.marks["role"] == EVENT
+        events = self.marks[is_event & ~self.used]
+        if len(events):  # a row may name several AUs, of which only some were watched
+            rows = pd.MultiIndex.from_frame(self.marks.loc[self.used, ["file", "row"]])
+            events = events[~pd.MultiIndex.from_frame(events[["file", "row"]]).isin(rows)]
         reason = np.where(events["stop"] > events["first"], NOT_WATCHED, NO_FRAME)
         marks = pd.concat([self.strays, events.assign(reason=reason)], ignore_index=True)
         marks = marks[marks["start"].notna() & ~(marks["ours"].eq(True) & (marks["role"] == EVENT))]
@@ -81,7 +85,7 @@ class Viewings:
 
     def notes(self) -> list[str]:
         notes, events = [], self.of(EVENT)
-        if n_open := int((events["ours"].eq(True) & ~events["used"]).sum()):
+        if n_open := int((events["ours"].eq(True) & ~self.used[events.index]).sum()):
             notes.append(
                 f"Not used as codes: {count(n_open, 'event')} that aurepro predicted, and that "
                 "nobody marked as watched."
@@ -98,40 +102,41 @@ class Viewings:
         """Files about the same video take turns, so that each keeps to what it watched."""
         marks = self.marks[self.marks["viewing"].isin(viewings.index)]
         wanted = codes_named(marks) | set(map(au_of, columns))  # intensities only if any is rated
-        for _, part in marks.groupby(marks["viewing"].map(viewings.groupby("video").cumcount())):
+        turn = marks["viewing"].map(viewings.groupby("video").cumcount())
+        for _, part in marks[["viewing", "role", "au", "code", "level", "first", "stop"]].groupby(
+            turn
+        ):
             codes = np.full((len(columns), len(self.places)), np.nan, np.float32)
+            stretches, by_au = part[part["role"] == WATCHED], dict(list(part.groupby("au")))
             for row, code in enumerate(columns):
                 if code in wanted:
-                    codes[row] = self._paint(part, code)
+                    self._paint(codes[row], code, by_au.get(au_of(code), part[:0]), stretches)
             yield codes
 
     def _finished(self, codes: FloatArray) -> FloatArray:
         codes[codes == UNRATED] = np.nan
         return codes.take(self.places, axis=1)
 
-    def _paint(self, marks: pd.DataFrame, code: str) -> FloatArray:
-        """One code at every place, from viewings of different videos."""
-        about = marks[marks["au"] == au_of(code)]
-        stretches = marks[(marks["role"] == WATCHED) & marks["code"].isin(["", code])]
-        has_tier = stretches["viewing"].isin(about["viewing"]).to_numpy()
-        seen = self.spanned(stretches[has_tier | self.table["all_aus"].array[stretches["viewing"]]])
-        events = about[about["role"] == EVENT]
-        if is_intensity(code):
-            levels = events["level"].fillna(UNRATED)
-        else:  # intensities say where the AU is, unless it has a tier of its own
-            own_tier = about["viewing"][(about["code"] == code) & (about["role"] != WATCHED)]
-            graded = ~events["viewing"].isin(own_tier) & (events["level"] != 0)
-            events = events[(events["code"] == code) | graded]
-            levels = pd.Series(1, events.index)
-        values = np.where(seen, np.float32(0), np.float32("nan"))
+    def _paint(
+        self, values: FloatArray, code: str, marks: pd.DataFrame, stretches: pd.DataFrame
+    ) -> None:
+        """Write one code at every watched place, from the `marks` of its AU."""
+        looked = self.table["all_aus"].to_numpy(copy=True)
+        looked[marks["viewing"]] = True
+        stretches = stretches[stretches["code"].isin(["", code]) & looked[stretches["viewing"]]]
+        seen = self.spanned(stretches)
+        counts, levels = marks["role"] == EVENT, marks["level"].fillna(UNRATED).to_numpy()
+        if not is_intensity(code):  # intensities say where the AU is, unless it has its own tier
+            own = (marks["code"] == code) & (marks["role"] != WATCHED)
+            counts &= own | (~marks["viewing"].isin(marks["viewing"][own]) & (levels != 0))
+            levels = np.ones(len(marks))
+        first, stop = (marks[edge].to_numpy()[counts] for edge in ("first", "stop"))
+        values[seen] = 0
         for level in (UNRATED, 0, 1, 2, 3, 4, 5):  # of two sides, the stronger counts
-            if (levels == level).any():
-                values[self.spanned(events[levels == level]) & seen] = level
-        n_seen = np.r_[0, np.cumsum(seen)]
-        self.marks.loc[events.index[n_seen[events["stop"]] > n_seen[events["first"]]], "used"] = (
-            True
-        )
-        return values
+            if (these := levels[counts] == level).any():
+                values[covered(first[these], stop[these], len(seen)) & seen] = level
+        n_seen = np.r_[np.int32(0), np.cumsum(seen, dtype=np.int32)]
+        self.used[marks.index[counts][n_seen[stop] > n_seen[first]]] = True
 
 
 def find_viewings(
@@ -186,7 +191,9 @@ def find_viewings(
 
     marks = _placed(marks.reset_index(drop=True), timeline)
     marks["au"] = marks["code"].map({code: au_of(code) for code in marks["code"].unique()})
-    viewings = Viewings(table, marks.assign(used=False), strays, np.argsort(timeline.footage.rows))
+    viewings = Viewings(
+        table, marks, np.zeros(len(marks), bool), strays, np.argsort(timeline.footage.rows)
+    )
     if not codes.trust:
         _refuse_past_the_end(marks, timeline, from_zero)
         _refuse_double_coding(viewings)

@@ -70,7 +70,6 @@ def read_study(
         raise InputError("These codes have been read already. Give watched to read_codes.")
     table = None if subjects is None else read_subjects(subjects)
     contents = read_files(files)
-    contents.frames.attrs["first_frame"] = files[0].adapter.first_frame
     joined = join_codes(contents.frames, codes, table, trust_codes=trust_codes)
     reading = Reading(
         sheet=listing([path.name for path in coded]) if coded else codes.name,

@@ -84,6 +84,7 @@ def _parser() -> argparse.ArgumentParser:
         add("--seed", type=_whole_number(0), default=0, metavar="N", help="default: 0")
     for add in (complete, apply):
         add("--out", type=Path, required=True, metavar="DIR", help="the folder to write to")
+        add("--elan", action="store_true", help="also write an ELAN file for each video")
     plan("--out", type=Path, required=True, metavar="FILE", help="the CSV file to write")
     plan(
         "--frames",
@@ -109,7 +110,6 @@ def _parser() -> argparse.ArgumentParser:
         metavar="all|FILE",
         help="where coders looked for events: everywhere, or in a table's stretches; repeatable",
     )
-    complete("--elan", action="store_true", help="also write an ELAN file for each video")
     complete("--trust-codes", action="store_true", help="the codes are as you mean them")
     for add in (reproduce, complete, apply):
         add("--jobs", type=_whole_number(1), metavar="N", help="default: one per core")
@@ -186,6 +186,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except OSError as error:
         print(f"aurepro: {error}", file=sys.stderr)
         return 1 if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG) else 2
+    except MemoryError:
+        print("aurepro: out of memory. Give fewer videos at a time.", file=sys.stderr)
+        return 1
     except KeyboardInterrupt:
         print("aurepro: interrupted. Earlier outputs are whole.", file=sys.stderr)
         return 130

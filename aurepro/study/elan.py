@@ -74,8 +74,8 @@ def write_elan(
             {name: values[part] for name, values in columns.items()}, timeline.footage.follows[part]
         )
         document = _document(subject, sequence, tiers, timeline.starts[part], ends[part])
-        owner = [subject] if subject and sequence in shared else []
-        *folders, name = [*owner, *sequence.split("/")]
+        place = f"{subject}/{sequence}" if subject and sequence in shared else str(sequence)
+        *folders, name = place.split("/")
         path = Path(*map(_safe, folders), f"{_safe(name)}.eaf")
         # Names that differ only in letter case are one file on many disks.
         if str(path).casefold() in taken or (staging / FOLDER / path).exists():

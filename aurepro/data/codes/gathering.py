@@ -128,7 +128,8 @@ def gather_codes(
             if (n_marks := n_marks + len(found)) > MAX_MARKS:
                 raise too_many_marks(codes.name)
 
-    named, ignored = {name for sheet in codes.sheets for name in sheet}, []
+    named = {name for sheet in codes.sheets for name in sheet}
+    ignored: list[str] = []
     if marks:
         events, ignored = interpret(pd.concat(marks))
         codes.events = settle_people(events)

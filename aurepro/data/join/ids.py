@@ -68,7 +68,8 @@ def as_measured(written: pd.Series, measured: pd.Series) -> pd.Series:
         forms = _loose(name)
         for form in {forms[0], forms[-1]}:
             twins.setdefault(form, set()).add(name)
-    spelled, folders = {}, {}
+    spelled: dict[str, str] = {}
+    folders: dict[str, set[str]] = {}
     for name in strays:
         found = next((twins[form] for form in _loose(name) if form in twins), set())
         if len(found) == 1:

@@ -184,6 +184,7 @@ def test_a_second_coder_stands_beside_the_model(simulated):
     for text in (text_of(study, "#methods"), text_of(study, "#scores"), printed(study)):
         assert f"Two human coders agreed on occurrence with a mean kappa of {kappa:.2f}" in text
     assert "Angelopoulos, A. N." in text_of(study, "#references")
+    assert printed(study).count("amusing minus control") == 3
 
 
 def test_many_misses_are_counted_and_keep_the_page_small():

@@ -103,10 +103,12 @@ def advice(study: "Study") -> tuple[pd.DataFrame, pd.DataFrame]:
 def what_tests_need(study: "Study") -> list[str]:
     """What to code so that the untested can be tested."""
     aus, needs = study.assessment.aus, []
+    if study.assessment.held_out == "copies":  # more codes would not help
+        return needs
     if len(untested := aus.index[~aus["tested"] & ~aus["tested_between"]]):
         needs.append(
-            f"To test {spoken(untested)}, code more frames with and without each, best in three "
-            "people or more."
+            f"To test {spoken(untested)}, code more frames, both with and without the AU, and "
+            "best in three people or more."
         )
     if len(study.events) and study.model.timing is not None and not aus["tested_events"].any():
         needs.append(
@@ -127,5 +129,5 @@ def advice_sentence(study: "Study") -> str:
     if len(slips):
         parts.append(f"{count(len(slips), 'code')} to look at again")
     if not parts:
-        return "code_next.csv is empty: aurepro labelled no frame, and doubts no code."
+        return "code_next.csv is empty: aurepro has no frame to suggest, and doubts no code."
     return f"code_next.csv lists {', and '.join(parts)}."

@@ -80,8 +80,8 @@ def chance_sentence(effects: pd.DataFrame, rows: pd.DataFrame) -> str:
         return "No difference between conditions could be estimated."
     sentence = (
         f"The report shows {count(n_shown, 'comparison')}. The 95% interval excludes 0 for "
-        f"{rows['clear'].sum()} of them, and would for about {CHANCE * n_shown:g} by chance if the "
-        "conditions did not differ at all."
+        f"{rows['clear'].sum() or 'none'} of them, and would for about {CHANCE * n_shown:g} "
+        "by chance if the conditions did not differ at all."
     )
     if n_all > n_shown:
         sentence += (

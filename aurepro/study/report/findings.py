@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from aurepro.study.results import Study
 
 STAMP = "Simulated data: these results say nothing about real faces."
-WIDTH, MOST_DIFFERENCES = 100, 8
+WIDTH, MOST_DIFFERENCES = 100, 16
 
 
 def terminal_lines(study: "Study") -> list[str]:
@@ -49,10 +49,11 @@ def _task_lines(task: Task) -> list[str]:
 
 def _effect_lines(study: "Study") -> list[str]:
     rows = comparisons.shown_rows(study.effects)
-    lines, clear = [_fill(comparisons.chance_sentence(study.effects, rows))], rows[rows["clear"]]
-    for row in clear.head(MOST_DIFFERENCES).itertuples():
+    lines = [_fill(comparisons.chance_sentence(study.effects, rows))]
+    differences = rows[rows["versus"] != ""]
+    for row in differences.head(MOST_DIFFERENCES).itertuples():
         unit = "levels" if is_intensity(row.au) else "percentage points"
         lines.append(_fill(f"{spoken([row.au])}, {row.label}: {row.numbers} {unit}", "  "))
-    if len(clear) > MOST_DIFFERENCES:
-        lines.append(f"  and {len(clear) - MOST_DIFFERENCES} more")
+    if len(differences) > MOST_DIFFERENCES:
+        lines.append(f"  and {len(differences) - MOST_DIFFERENCES} more in the report")
     return lines + [_fill(note) for note in study.trial_notes]

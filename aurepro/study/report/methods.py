@@ -153,11 +153,12 @@ def _testing(study: "Study", tasks: list[Task]) -> list[str]:
                 openings[task.name],
                 *(p.mean_sentence() for p in task.panels if len(p.tested)),
             ]
+            if task.name == UNSEEN:
+                sentences += filter(None, (panel.coder_sentence() for panel in task.panels))
         elif task.name == BETWEEN:
             sentences.append("Accuracy between hand codes could not be tested.")
         elif task.name == UNSEEN:
             sentences.append("Accuracy without the help of nearby codes could not be tested.")
-    sentences += filter(None, (panel.coder_sentence() for panel in tested[0].panels))
     measures = {panel.metric for task in tested for panel in task.panels if len(panel.tested)}
     if "icc" in measures:
         sentences.append("The intraclass correlation (ICC) was ICC(3,1).")

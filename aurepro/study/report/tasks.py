@@ -240,7 +240,8 @@ def tasks_of(study: "Study") -> list[Task]:
     if occurrence_columns(verdict.aus.index):
         test = (
             "Tested as in video with no code nearby, on stretches that were coded frame by frame. "
-            "An event is found if it overlaps a coded one by half of their joint length."
+            "An event is found if it overlaps a coded one by half of their joint length. The "
+            "count ratio is the number of events given for each one that was coded."
         )
         scope = f"The {count(len(study.events), 'event')} in events.csv."
         tasks.append(task(EVENTS, "Counts and durations of events", scope, test))

@@ -102,7 +102,8 @@ def advice(study: "Study") -> tuple[pd.DataFrame, pd.DataFrame]:
 
 def what_tests_need(study: "Study") -> list[str]:
     """What to code so that the untested can be tested."""
-    aus, needs = study.assessment.aus, []
+    aus = study.assessment.aus
+    needs: list[str] = []
     if study.assessment.held_out == "copies":  # more codes would not help
         return needs
     if len(untested := aus.index[~aus["tested"] & ~aus["tested_between"]]):

@@ -192,7 +192,12 @@ class Task(NamedTuple):
         if not self.is_tested and self.test.startswith("Not tested"):
             return [self.test]
         if not self.is_tested:
-            return [f"Not tested: {self.panels[0].aus['reason'].mode()[0]}."]
+            reasons = self.panels[0].aus["reason"]
+            usual = reasons.mode()[0]
+            which = (
+                "each AU" if (reasons == usual).all() else spoken(reasons.index[reasons == usual])
+            )
+            return [f"Not tested. For {which}: {usual}."]
         return [sentence for panel in self.panels for sentence in panel.sentences()]
 
 

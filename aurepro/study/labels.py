@@ -56,7 +56,7 @@ def rates(
     vary as much as codes do. Calibrated ones have `sensitivity - false_alarm` of that variance.
 
     Rogan and Gladen divide by that share, and we by its root. Their count takes errors to be alike
-    in all videos, but AUs come together, and it doubles the differences between BP4D's tasks.
+    in all videos, but AUs come together, and it overstates the differences between BP4D's tasks.
     """
     found, aus = {}, occurrence_columns(labels)
     for au, remote in zip(aus, _remoteness(labels, model, aus).T):

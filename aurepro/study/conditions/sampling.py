@@ -43,7 +43,7 @@ def gather_cells(
     size = shape[0] * shape[1]
     is_new = (np.diff(trial, prepend=-1) != 0) | (np.diff(moment, prepend=-1) != 0)
     looks = np.bincount(cell[trial], is_new, size)
-    per_cell = [*(group_means(cell, each, size) for each in per_trial), looks]
+    per_cell: list[np.ndarray] = [*(group_means(cell, each, size) for each in per_trial), looks]
     return Cells(*(each.reshape(shape) for each in per_cell))
 
 

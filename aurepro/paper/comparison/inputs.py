@@ -1,13 +1,11 @@
 """A user's frame table, checked and cut down to what a protocol needs."""
 
 import warnings
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from aurepro.data.columns import canonical_names, feature_columns
-from aurepro.data.databases import DATABASES
 from aurepro.data.frames import (
     INTENSITY,
     KEY,
@@ -58,9 +56,6 @@ def checked_frames(
     else:
         if absent := [name for name in codes if name not in frames]:
             raise InputError(f"The {database} database lacks {', '.join(absent)}.")
-        amend = DATABASES[database].amend_table
-        if amend and DATABASES[database].expression_level:
-            frames = amend(Path(database), frames)  # adds the level of pain
         chosen = paper_frames(database, frames)
     _check_usable(chosen, columns)
     return frames, aus

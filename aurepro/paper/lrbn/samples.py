@@ -1,6 +1,7 @@
 """The frames of an experiment as arrays, within one database or across two (§VI-A)."""
 
 from collections.abc import Mapping
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -97,6 +98,8 @@ def paper_sample(
     """
     aus = aus or AUS[task][name]
     if level_of := DATABASES[name].expression_level:
+        if amend := DATABASES[name].amend_table:  # a table of one's own may lack the level
+            frames = amend(Path(name), frames)
         frames = frames.assign(expression=level_of(frames))
     else:
         frames = _number_expressions(frames)

@@ -18,10 +18,10 @@ from aurepro.plots.theme import BLUE
 from aurepro.runtime.arrays import FloatArray
 
 REGIONS = {  # left, right, bottom, top
-    "face": (-1.35, 1.35, 2.25, -1.7),
+    "face": (-1.35, 1.35, 2.38, -1.7),
     "upper": (-1.05, 1.05, 0.45, -1.0),
     "middle": (-1.05, 1.05, 1.0, -0.45),
-    "lower": (-1.05, 1.05, 2.0, 0.55),
+    "lower": (-1.05, 1.05, 2.38, 0.55),
 }
 # Brows, nose, eyes and lips, through the 49 points.
 CONTOURS = (

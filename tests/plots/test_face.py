@@ -26,3 +26,10 @@ def test_points_are_drawn_with_y_down_however_often():
     for points in (face_points({}), to_49(face_points({}))):
         assert draw_points(points, ax).yaxis_inverted()
         np.testing.assert_array_equal(ax.collections[-1].get_offsets(), points)
+
+
+@pytest.mark.parametrize("region", ["face", "lower"])
+def test_the_chin_stays_in_the_picture_however_far_the_jaw_drops(region):
+    ax = draw_face({"AU25": 5, "AU26": 5, "AU27": 5}, Figure().add_subplot(), region=region)
+    lowest = max(path.vertices[:, 1].max() for path in ax.collections[0].get_paths())
+    assert lowest < max(ax.get_ylim())

@@ -135,6 +135,12 @@ def _parser() -> argparse.ArgumentParser:
     )
     lab("--port", type=_whole_number(1), metavar="N", help="default: the first free one from 8888")
     lab("--no-browser", dest="browser", action="store_false", help="only print the address")
+    lab(
+        "--copy-only",
+        action="store_true",
+        help="copy the notebooks to DIR (default: aurepro-lab) and start nothing, "
+        "for JupyterHub and Colab",
+    )
     return parser
 
 

@@ -5,6 +5,7 @@ import socket
 import subprocess
 import time
 from contextlib import contextmanager, suppress
+from threading import Thread
 
 
 @contextmanager
@@ -13,16 +14,19 @@ def serving(command, **options):
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     command = [*map(str, command), "--no-browser", "--port", str(port)]
-    server = subprocess.Popen(command, stderr=subprocess.PIPE, text=True, **options)
-    try:
-        pattern = r"(http://127.0.0.1:(\d+))/\S*\?token=(\w+)"
-        found = (re.search(pattern, line) for line in server.stderr)
-        address, port, token = next(match for match in found if match).groups()
-        for _ in range(300):  # it prints its address before it listens
-            with suppress(ConnectionRefusedError), socket.create_connection(("127.0.0.1", port)):
-                break
-            time.sleep(0.1)
-        yield address, token
-    finally:
-        server.terminate()
-        server.communicate(timeout=60)
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, **options) as server:
+        log = Thread(target=server.stderr.read)  # a full pipe would stall the server
+        try:
+            pattern = r"(http://127.0.0.1:(\d+))/lab\S*?(?:\?token=(\w+))?$"
+            found = (re.search(pattern, line) for line in server.stderr)
+            address, port, token = next(match for match in found if match).groups()
+            log.start()
+            for _ in range(1200):  # it prints its address before it listens
+                with suppress(ConnectionError), socket.create_connection(("127.0.0.1", port)):
+                    break
+                time.sleep(0.1)
+            yield address, token
+        finally:
+            server.terminate()
+            if log.is_alive():
+                log.join(timeout=60)

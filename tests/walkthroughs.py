@@ -5,13 +5,15 @@ import io
 import re
 import sys
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import nbformat
 from nbclient import NotebookClient
 from PIL import Image
 
+from aurepro.runtime.server import drop_live_widgets
+
 WALKTHROUGHS = sorted((Path(__file__).parents[1] / "notebooks/walkthroughs").glob("*.ipynb"))
-WIDGET_VIEW = "application/vnd.jupyter.widget-view+json"
 
 
 def solutions(notebook):
@@ -28,17 +30,16 @@ def with_palette(png):
     return base64.b64encode(smaller.getvalue()).decode()
 
 
-def execute(notebook, folder=None):
+def execute(notebook, folder):
     """Run a notebook, and keep only the outputs that mean the same on any machine."""
     metadata = dict(notebook.metadata)
     client = NotebookClient(notebook, timeout=300, record_timing=False, coalesce_streams=True)
     client.execute(cwd=folder)
     notebook.metadata = metadata
+    drop_live_widgets(notebook)
     for cell in notebook.cells:
         for output in cell.get("outputs", []):
             shown = output.get("data", {})
-            # Without its kernel a widget shows an error, and would hide its still picture.
-            shown.pop(WIDGET_VIEW, None)
             if "image/png" in shown:
                 shown["image/png"] = with_palette(shown["image/png"])
     return notebook
@@ -46,5 +47,6 @@ def execute(notebook, folder=None):
 
 if __name__ == "__main__":
     for path in sys.argv[1:] or WALKTHROUGHS:
-        nbformat.write(execute(nbformat.read(path, 4)), path)
+        with TemporaryDirectory() as scratch:
+            nbformat.write(execute(nbformat.read(path, 4), scratch), path)
         print(f"refreshed {Path(path).name}")

@@ -3,27 +3,12 @@
 import hashlib
 import json
 import os
-import sys
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from aurepro.runtime.locations import GALLERY, HOME, IN_CHECKOUT, NOTEBOOKS
 from aurepro.runtime.outputs import publishing
 
-CONFIGURATION = {
-    "kernels/python3/kernel.json": {
-        "argv": [sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}"],
-        "display_name": "Python 3 (aurepro)",
-        "language": "python",
-    },
-    "lab/user-settings/@jupyterlab/docmanager-extension/plugin.jupyterlab-settings": {
-        "defaultViewers": {"markdown": "Markdown Preview"}
-    },
-    "lab/user-settings/@jupyterlab/apputils-extension/notification.jupyterlab-settings": {
-        "fetchNews": "false",
-        "checkForUpdates": False,
-    },
-}
+FIRST_WALKTHROUGH = "walkthroughs/1_faces_as_action_units.ipynb"
 
 
 def _digest(path: Path) -> str:
@@ -48,32 +33,26 @@ def copy_notebooks(folder: Path) -> None:
         (staging / record.name).write_text(json.dumps(copied), encoding="utf-8")
 
 
-def lab(folder: Path | None = None, port: int | None = None, browser: bool = True) -> None:
-    """Serve JupyterLab on localhost, with its token on, until it is stopped."""
+def lab(
+    folder: Path | None = None,
+    port: int | None = None,
+    browser: bool = True,
+    copy_only: bool = False,
+) -> None:
+    """Put the notebooks in a working folder and, unless `copy_only`, serve it until stopped."""
     if folder is None:
-        folder = HOME if IN_CHECKOUT and os.access(NOTEBOOKS, os.W_OK) else Path("aurepro-lab")
+        # A Jupyter that is already running may not reach the checkout, so it gets a copy.
+        writable = os.access(HOME, os.W_OK) and os.access(NOTEBOOKS, os.W_OK)
+        folder = HOME if IN_CHECKOUT and writable and not copy_only else Path("aurepro-lab")
     folder = folder.resolve()
     if folder != HOME.resolve():
         copy_notebooks(folder)
-    # The user's own Jupyter settings could name another Python, or switch the token off.
-    with TemporaryDirectory(prefix="aurepro-") as settings:
-        for name, content in CONFIGURATION.items():
-            Path(settings, name).parent.mkdir(parents=True)
-            Path(settings, name).write_text(json.dumps(content), encoding="utf-8")
-        os.environ.update(JUPYTER_CONFIG_DIR=settings, JUPYTER_PATH=settings)
-        if not os.access(Path.home(), os.W_OK):
-            os.environ["JUPYTER_DATA_DIR"] = settings
-        if not os.environ.get("JUPYTER_TOKEN"):
-            os.environ.pop("JUPYTER_TOKEN", None)
-        from jupyterlab.labapp import LabApp
+    if copy_only:
+        notebooks = folder / "notebooks"
+        print(f"The notebooks are in {notebooks}. Any that you have edited were left as they are.")
+        print(f"Start page: {notebooks / 'README.md'}")
+        print(f"First walkthrough: {notebooks / FIRST_WALKTHROUGH}")
+    else:
+        from aurepro.runtime.server import serve
 
-        LabApp.launch_instance(
-            [
-                f"--ServerApp.root_dir={folder}",
-                "--ServerApp.ip=127.0.0.1",
-                "--ServerApp.allow_root=True",  # as everyone is, in a container
-                "--LabApp.default_url=/lab/tree/notebooks/README.md",
-                *([f"--port={port}"] if port else []),
-                *([] if browser else ["--no-browser"]),
-            ]
-        )
+        serve(folder, port, browser)

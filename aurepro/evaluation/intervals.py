@@ -40,7 +40,7 @@ def resample_sums(name: str, repeats: Sequence[FloatArray], seed: int) -> FloatA
     draws = np.random.default_rng(seed).integers(n_groups, size=(N_RESAMPLES, n_groups))
     draws += n_groups * np.arange(N_RESAMPLES)[:, None]
     counts = np.bincount(draws.ravel(), minlength=draws.size).reshape(draws.shape)
-    weights = np.vstack([np.ones(n_groups), counts])
+    weights: FloatArray = np.vstack([np.ones(n_groups), counts])
     values = [from_sums(name, np.tensordot(weights, sums, 1)) for sums in repeats]
     per_au = defined_mean(np.array(values), axis=0)
     return np.column_stack([per_au, defined_mean(per_au)])

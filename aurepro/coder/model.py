@@ -10,8 +10,8 @@ from aurepro.coder.prior import Prior
 from aurepro.coder.regression import Regression
 from aurepro.coder.time.clock import clock_of
 from aurepro.coder.time.timing import Prediction, Timing
-from aurepro.data.columns import feature_columns
-from aurepro.data.frames import is_intensity
+from aurepro.data.columns import extra_columns, feature_columns
+from aurepro.data.frames import detector_columns, is_intensity
 from aurepro.features.anatomy import FACE_HEIGHT
 from aurepro.features.people import numbers
 from aurepro.features.table import FeatureTable, PersonFeatures
@@ -50,10 +50,12 @@ class Model:
     def features_of(self, frames: pd.DataFrame) -> FeatureTable:
         """The features of new frames, which must be measured as the training frames were."""
         found, fitted = feature_columns(frames), self.recipe.columns
-        # Extra columns count too: the first 49 of 68 points are not the 49 points.
+        # Further columns count too, since the first 49 of 68 points are not the 49 points. Only
+        # those that are known by name, as a detector's are, do no harm.
+        named = {*detector_columns(found), *extra_columns(found)}
         for verb, these, others in (
             ("lack", fitted, set(found)),
-            ("also have", found, set(fitted)),
+            ("also have", found, {*fitted, *named}),
         ):
             if odd := [name for name in these if name not in others]:
                 raise InputError(

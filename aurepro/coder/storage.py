@@ -19,6 +19,8 @@ from aurepro.coder.time.bridge import Bridge
 from aurepro.coder.time.chain import Chain
 from aurepro.coder.time.evidence import SPANS
 from aurepro.coder.time.timing import Timing
+from aurepro.data.columns import EXTRA
+from aurepro.data.detectors.mediapipe import MediaPipe
 from aurepro.data.frames import intensity_columns, occurrence_columns
 from aurepro.features.views import Recipe
 from aurepro.runtime.arrays import check_number
@@ -138,6 +140,11 @@ def _upgraded(entries: dict[str, Any]) -> dict[str, Any]:
     face, level = entries["recipe.face"], entries["model.scaler.mean"][0]
     if face.size and level[NOSE_SPAN] < 0:  # its faces were upside down, and today's never are
         face[1::2] *= -1
+    others, mediapipe = tuple(entries["recipe.others"]), MediaPipe()
+    if mediapipe.wrote(others):  # its blendshapes were plain features, under the file's own names
+        entries["recipe.others"] = [
+            EXTRA + name.removeprefix(EXTRA) for name in mediapipe.names(others)
+        ]
     n_aus, n_quantiles = len(entries["aus"]), 1 + len(entries["recipe.quantiles"])
     return entries | {
         "time": False,

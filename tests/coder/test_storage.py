@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pandas.testing import assert_frame_equal
 
-from aurepro import AUCoder, InputError
+from aurepro import AUCoder, InputError, read_measurements
 from aurepro.coder import storage
 from tests.coder import labs
 
@@ -83,6 +83,17 @@ def rewritten(folder, header=None, **arrays):
     parts["header"] = json.dumps(json.loads(str(parts["header"])) | (header or {}))
     np.savez(folder / "model.npz", **{k: v for k, v in parts.items() if v is not None})
     return folder / "model.npz"
+
+
+def test_a_model_of_format_1_still_finds_the_blendshapes_that_it_took_for_features(tmp_path):
+    names = ["mouthSmileLeft", "browDownLeft", "bs_jawOpen", "yaw"]
+    coder = AUCoder.load(rewritten(tmp_path, {"recipe.others": names}))
+    frames = format_1_case()[0][:40].dropna()
+    detector = ["AU12_detected", "AU4_score", "AU6_score", "AU12_score"]
+    saved = frames.rename(columns=dict(zip(detector, [*names[:3], "extra_yaw"])))
+    saved = read_measurements(saved.drop(columns="neutral"))
+    expected = AUCoder.load(MODEL).predict_proba(frames.drop(columns="neutral"))
+    np.testing.assert_allclose(coder.predict_proba(saved), expected, atol=1e-3)
 
 
 def test_a_later_format_is_refused(tmp_path):

@@ -125,6 +125,7 @@ def _carry_over(hidden: Guesses, truth: Labels, uncoded: Guesses, n_groups: int)
         weights = _weights(
             *(each[tested] for each in (hidden.distance[:, k], hidden.doubt[:, k, method])),
             *(each[open_] for each in (uncoded.distance[:, k], uncoded.doubt[:, k, method])),
+            is_ours=method == 0,
         )
         if weights is None:
             continue
@@ -148,7 +149,11 @@ def _carry_over(hidden: Guesses, truth: Labels, uncoded: Guesses, n_groups: int)
 
 
 def _weights(
-    distance: FloatArray, doubt: FloatArray, open_distance: FloatArray, open_doubt: FloatArray
+    distance: FloatArray,
+    doubt: FloatArray,
+    open_distance: FloatArray,
+    open_doubt: FloatArray,
+    is_ours: bool,
 ) -> FloatArray | None:
     """For how many uncoded frames each hidden code's error stands; None with too few of either."""
     band: IntArray = np.searchsorted(BANDS, distance)
@@ -160,5 +165,7 @@ def _weights(
     n_open, n_hidden = np.bincount(open_band, minlength=len(filled)), np.bincount(band)
     mean_open = np.bincount(open_band, open_doubt, len(filled)) / np.maximum(n_open, 1)
     ratio = mean_open / (np.bincount(band, doubt) / n_hidden + 1e-4)
-    cautious = np.maximum(ratio ** (1 - CAUTIONS[filled]), ratio ** (1 + CAUTIONS[filled]))
+    cautious = ratio ** (1 - CAUTIONS[filled])
+    if is_ours:  # to overstate the baseline's errors as well would flatter us
+        cautious = np.maximum(cautious, ratio ** (1 + CAUTIONS[filled]))
     return (cautious * n_open / n_hidden)[band]

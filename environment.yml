@@ -30,6 +30,7 @@ dependencies:
   - threadpoolctl>=3.5
   - tqdm>=4.66
   - distributed>=2024.8
+  - beautifulsoup4>=4.12
   - hatchling>=1.27
   - hmmlearn>=0.3.3
   - hypothesis>=6.100

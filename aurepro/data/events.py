@@ -101,25 +101,25 @@ def find_events(labels: pd.DataFrame) -> pd.DataFrame:
     for name in _event_columns(labels):
         present = values(name) == 1
         first, last = runs(present, footage.follows)
-        which = np.repeat(np.arange(len(first)), last - first + 1)
-        inside = {
-            "peak": values(au_column(name, INTENSITY))[present],
-            "p": values(f"{name}_p")[present],
-            "coded": values(f"{name}_coded")[present],
+        lengths = last - first + 1
+        heads = np.cumsum(lengths) - lengths  # where each event begins among the present frames
+        levels, p, coded = (
+            values(column)[present]
+            for column in (au_column(name, INTENSITY), f"{name}_p", f"{name}_coded")
+        )
+        columns = {
+            "au": name,
+            "row": footage.rows[first],
+            "video": footage.video[first],
+            "onset_frame": footage.frame[first],
+            "offset_frame": footage.frame[last],
+            "onset": starts[first],
+            "offset": ends[last].round(6),
+            "peak": np.fmax.reduceat(levels, heads).round(3),
+            "p": (np.add.reduceat(p, heads) / lengths).round(3),
+            "coded": (np.add.reduceat(coded, heads) / lengths).round(3),
         }
-        events = (
-            pd.DataFrame(inside).groupby(which).agg({"peak": "max", "p": "mean", "coded": "mean"})
-        )
-        events = events.round(3).assign(
-            au=name,
-            row=footage.rows[first],
-            video=footage.video[first],
-            onset_frame=footage.frame[first],
-            offset_frame=footage.frame[last],
-            onset=starts[first],
-            offset=ends[last].round(6),
-        )
-        tables.append(events)
+        tables.append(pd.DataFrame(columns))
     if not tables:
         return pd.DataFrame(columns=EVENT_COLUMNS)
     events = pd.concat(tables).sort_values(["video", "onset_frame"], kind="stable")

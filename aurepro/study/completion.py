@@ -1,6 +1,6 @@
 """`complete`: a partly coded study in, every frame labelled and a verdict out."""
 
-from tqdm.auto import tqdm
+from tqdm import tqdm
 
 from aurepro.coder.examples import gather_examples
 from aurepro.data.codes import Codes, Tables

@@ -6,6 +6,7 @@ from sklearn.metrics import cohen_kappa_score, f1_score
 
 from aurepro.data.frames import KEY
 from aurepro.evaluation import score
+from aurepro.study.verdict.between import _weights
 from aurepro.study.verdict.scores import count_episodes, exact_interval
 from aurepro.study.verdict.unseen import label_unseen
 from tests.coder import labs
@@ -195,3 +196,10 @@ def test_intervals_over_few_subjects_are_widened_by_students_t():
     plain = score(codes, np.ones(codes.shape), frames["subject"], list(codes)).iloc[0]
     factor = t.ppf(0.975, 3) / 1.96 * np.sqrt(4 / 3)
     assert row["high"] - row["low"] == pytest.approx(factor * (plain["high"] - plain["low"]))
+
+
+def test_errors_that_the_coder_did_not_expect_never_outnumber_the_uncoded_frames():
+    distance, wrong = np.full(100, 10.0), np.arange(100) < 20
+    uncoded = np.full(2000, 10.0), np.full(2000, 0.05)
+    weights = _weights(distance, np.full(100, 0.005), *uncoded, wrong, is_ours=True)
+    assert weights @ wrong == pytest.approx(0.2 * 2000, rel=0.01)

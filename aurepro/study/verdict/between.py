@@ -82,7 +82,7 @@ def label_between(coding: Coding, groups: IntArray) -> Between:
     if not tested:
         return Between({}, expected)
     hidden_guesses = Guesses(*map(np.concatenate, zip(*tested)))
-    sums = _carry_over(hidden_guesses, np.concatenate(truth), uncoded, groups.max() + 1)
+    sums = _carry_over(hidden_guesses, np.concatenate(truth), uncoded, graded, groups.max() + 1)
     return Between({OURS: sums[..., 0], NEAREST: sums[..., 1]}, expected)
 
 
@@ -116,7 +116,9 @@ def _guesses(
     return Guesses(groups, distance, labels, doubt)
 
 
-def _carry_over(hidden: Guesses, truth: Labels, uncoded: Guesses, n_groups: int) -> FloatArray:
+def _carry_over(
+    hidden: Guesses, truth: Labels, uncoded: Guesses, graded: BoolArray, n_groups: int
+) -> FloatArray:
     """Sums of the uncoded frames, indexed [group, sum, column, method]."""
     sums = np.zeros((n_groups, 6, *hidden.labels.shape[1:]))
     for k, method in np.ndindex(sums.shape[2:]):
@@ -125,6 +127,7 @@ def _carry_over(hidden: Guesses, truth: Labels, uncoded: Guesses, n_groups: int)
         weights = _weights(
             *(each[tested] for each in (hidden.distance[:, k], hidden.doubt[:, k, method])),
             *(each[open_] for each in (uncoded.distance[:, k], uncoded.doubt[:, k, method])),
+            wrong=~graded[k] & (hidden.labels[tested, k, method] != truth[tested, k]),
             is_ours=method == 0,
         )
         if weights is None:
@@ -153,6 +156,7 @@ def _weights(
     doubt: FloatArray,
     open_distance: FloatArray,
     open_doubt: FloatArray,
+    wrong: BoolArray,
     is_ours: bool,
 ) -> FloatArray | None:
     """For how many uncoded frames each hidden code's error stands; None with too few of either."""
@@ -164,7 +168,9 @@ def _weights(
     band, open_band = nearest(band, filled), nearest(open_band, filled)
     n_open, n_hidden = np.bincount(open_band, minlength=len(filled)), np.bincount(band)
     mean_open = np.bincount(open_band, open_doubt, len(filled)) / np.maximum(n_open, 1)
-    ratio = mean_open / (np.bincount(band, doubt) / n_hidden + 1e-4)
+    # Errors that the coder did not expect are not multiplied by how little it expected them.
+    seen = np.minimum(np.bincount(band, wrong) / n_hidden, mean_open)
+    ratio = mean_open / (np.maximum(np.bincount(band, doubt) / n_hidden, seen) + 1e-4)
     cautious = ratio ** (1 - CAUTIONS[filled])
     if is_ours:  # to overstate the baseline's errors as well would flatter us
         cautious = np.maximum(cautious, ratio ** (1 + CAUTIONS[filled]))

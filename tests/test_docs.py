@@ -1,7 +1,6 @@
 """The manual's examples run, its links lead somewhere, and its numbers are the scorecard's."""
 
 import re
-import shlex
 from pathlib import Path
 
 import pandas as pd
@@ -10,6 +9,7 @@ import pytest
 from aurepro.cli import main
 from aurepro.data.databases import DATABASE_NAMES
 from aurepro.evaluation.names import METHOD_NAMES, METRIC_NAMES
+from tests.examples import examples
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -34,18 +34,13 @@ def read(path):
 def test_the_examples_run(manual_page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = {}
-    for language, code in re.findall(r"```(python|sh)\n(.*?)```", read(manual_page), re.DOTALL):
-        if language == "python":
-            exec(code, names)
-            continue
-        for line in code.replace("\\\n", " ").splitlines():
-            program, *arguments = shlex.split(line, comments=True)
-            if program == "aurepro":
-                assert main(arguments) == 0
-            elif program == "make":  # each target's command has a test of its own
-                assert re.search(
-                    rf"^[\w ]*\b{arguments[0]}\b[\w ]*:", read(ROOT / "Makefile"), re.M
-                )
+    for example in examples(manual_page):
+        if isinstance(example, str):
+            exec(example, names)
+        elif example[0] == "aurepro":
+            assert main(example[1:]) == 0
+        elif example[0] == "make":  # each target's command has a test of its own
+            assert re.search(rf"^[\w ]*\b{example[1]}\b[\w ]*:", read(ROOT / "Makefile"), re.M)
 
 
 @each_page

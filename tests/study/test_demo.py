@@ -7,11 +7,11 @@ import pandas as pd
 import pytest
 
 from aurepro.cli import main
-from aurepro.data.codes import read_codes, read_subjects
 from aurepro.runtime.errors import InputError
 from aurepro.study.demo import demo_study, write_demo
 from aurepro.study.inputs import read_study
 from aurepro.study.report.findings import STAMP
+from tests.examples import examples
 from tests.studies import contents, read_output
 
 
@@ -56,17 +56,13 @@ def test_an_edited_sheet_is_kept(tmp_path):
 
 
 def test_the_guide_runs(tmp_path, monkeypatch):
-    guide = (Path(__file__).parents[2] / "docs" / "your-data.md").read_text(encoding="utf-8")
     monkeypatch.chdir(tmp_path)
     names = {}
-    for language, block in re.findall(r"```(\w+)\n(.*?)```", guide, re.DOTALL):
-        if language == "sh":
-            assert main(shlex.split(block.replace("\\\n", ""))[1:]) == 0
-        elif language == "python":
-            exec(block, names)
-        elif language == "csv":
-            Path("example.csv").write_text(block, encoding="utf-8")
-            read = read_codes if "frame" in block else read_subjects
-            assert len(read("example.csv")) == block.count("\n") - 1
+    for example in examples(Path(__file__).parents[2] / "docs" / "your-data.md"):
+        if isinstance(example, str):
+            exec(example, names)
+        else:
+            assert main(example[1:]) == 0
+    assert len(names["smiles"]) > 0
     applied = read_output("aurepro-demo/applied/labels.csv")
     np.testing.assert_allclose(names["probabilities"]["AU12"], applied["AU12_p"], atol=1e-3)

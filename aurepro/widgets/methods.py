@@ -16,9 +16,9 @@ from aurepro.evaluation.folds import hide_labels
 from aurepro.evaluation.metrics import metric
 from aurepro.facs import au_label
 from aurepro.lrbn import Network, OccurrenceBN
-from aurepro.mlml import MLML
+from aurepro.mlml import MLML, class_graph
 from aurepro.plots.face import REGIONS, draw_face, draw_points
-from aurepro.plots.theme import BLUE, DIVERGING, GREY, INK, ORANGE
+from aurepro.plots.theme import BLUE, DIVERGING, GREY, INK, ORANGE, RED
 from aurepro.runtime.arrays import FloatArray, Labels
 from aurepro.widgets.explorer import Explorer
 
@@ -163,11 +163,14 @@ def mlml_knobs(
                 colors = scale.to_rgba(model.scores_[frames, au])
                 ax.scatter(*points[frames].T, size, colors, edgecolors=[ring], linewidths=size / 40)
             ax.text(0.03, 0.95, f"F1 on the uncoded: {f1[au]:.2f}", transform=ax.transAxes)
+        if not class_graph(given).any():
+            note = "γ does nothing here: no frame has\ntwo AUs coded as present"
+            axes[0].text(0.03, 0.92, note, color=RED, va="top", transform=axes[0].transAxes)
 
     knobs = [
         ipywidgets.FloatLogSlider(1, min=-2, max=2, step=0.25, description="β (frames)"),
         ipywidgets.FloatLogSlider(0.01, min=-3, max=1, step=0.25, description="γ (AUs)"),
-        ipywidgets.FloatSlider(0.2, min=0.02, max=0.9, step=0.02, description="share coded"),
+        ipywidgets.FloatSlider(0.4, min=0.02, max=0.9, step=0.02, description="share coded"),
         ipywidgets.RadioButtons(options=("cg", "cut"), description="solver"),
     ]
     return Explorer(knobs, figure, draw)

@@ -13,7 +13,7 @@ from aurepro.coder.time.learning import LEAST_SLIP
 from aurepro.data.frames import INTENSITY, au_column
 from aurepro.data.simulator.face import AUS
 from aurepro.facs import au_label
-from aurepro.plots.face import draw_face
+from aurepro.plots.face import REGIONS, draw_face
 from aurepro.plots.theme import BLUE, GREY, INK, ORANGE, RED
 from aurepro.runtime.arrays import FloatArray, Labels
 from aurepro.widgets.explorer import Explorer
@@ -59,11 +59,11 @@ def coding_timeline(
         answers[number] = "present" if truth[number] else "absent"
 
     figure = Figure(figsize=(7.6, 3.4), layout="constrained")
-    panels = [["face", "detector"], ["face", "chain"]]
-    axes = figure.subplot_mosaic(panels, width_ratios=(1, 3), height_ratios=(1, 2))
-    face_ax, detector_ax, chain_ax = axes["face"], axes["detector"], axes["chain"]
-    face_ax.set(title="This frame")
-    draw_face({}, face_ax).collections[0].remove()  # which leaves the axes set up for a face
+    grid = figure.add_gridspec(2, 2, width_ratios=(1, 3), height_ratios=(1, 2))
+    face_ax, detector_ax, chain_ax = map(figure.add_subplot, (grid[:, 0], grid[0, 1], grid[1, 1]))
+    face_ax.axis(REGIONS["face"])
+    face_ax.set(aspect="equal", title="This frame")
+    face_ax.set_axis_off()
     detector_ax.axhline(0, color=GREY, linewidth=0.8)
     detector_ax.plot(frames, log_ratios, color=ORANGE, linewidth=0.7)
     detector_ax.set(title="The detector (above 0: present)", ylabel="log ratio", xticks=[])

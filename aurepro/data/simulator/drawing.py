@@ -51,9 +51,8 @@ FURROWS: list[tuple[dict[str, float], float, list[tuple[int, int, int]]]] = [
     ({"AU17": 1.2}, 0, [(57, 8, 10), (57, 22, 17), (57, 29, 33)]),
     *[({"AU17": 0.9}, 0, [(8, out - 3, up), (8, out, up + 1), (8, out + 3, up)])
       for out, up in ((6, -32), (15, -25), (4, -21), (11, -14))],
-    # tightened lips gather the skin; pressed lips bulge it
-    *[({"AU23": 0.9}, 0, [(point, 0, 2 * way), (point, 1, 6 * way), (point, 3, 11 * way)])
-      for point, way in ((52, -1), (53, -1), (55, 1), (56, 1))],
+    # tightened lips draw the skin taut at their corners; pressed lips bulge it
+    ({"AU23": 0.45}, 0, [(54, 5, -5), (54, 8, 1), (54, 7, 8)]),
     ({"AU24": 0.9}, 0, [(57, -10, 5), (56, 0, 5), (55, 4, 6), (54, 0, 7)]),
     ({"AU24": 0.7}, 0, [(52, -4, -6), (53, -4, -7), (54, -2, -7)]),
 ]
@@ -73,7 +72,7 @@ def sketch(points: FloatArray, intensities: FloatArray) -> list[Shape]:
     right = list(_half(points, strength))
     left = _half(points[MIRROR] * flip, strength)
     left_shapes = [shape._replace(outline=shape.outline * flip) for shape in left]
-    return [*_head(points), *right, *left_shapes, *_mouth(points)]
+    return [*_head(points), *right, *left_shapes, *_mouth(points, strength["AU23"])]
 
 
 @cache
@@ -165,9 +164,12 @@ def _eye(points: FloatArray) -> Iterator[Shape]:
     yield _stroke(_curve(fold), 0.014, FURROW, 0.6)
 
 
-def _mouth(points: FloatArray) -> Iterator[Shape]:
+def _mouth(points: FloatArray, tightened: float) -> Iterator[Shape]:
     top, bottom = _curve(points[48:55]), _curve(points[[48, 59, 58, 57, 56, 55, 54]])
     upper, lower = _curve(points[60:65]), _curve(points[[60, 67, 66, 65, 64]])
+    # Tightening rolls the red of the lips inward, where a pucker would push it out.
+    top[:, 1] += 0.5 * tightened * (upper[:, 1] - top[:, 1])
+    bottom[:, 1] += 0.5 * tightened * (lower[:, 1] - bottom[:, 1])
     yield from (_between(top, bottom, LIP), _between(upper, lower, MOUTH))
     # The upper teeth hang from the skull; the lower ones and the tongue ride on the jaw.
     bite = points[27, 1] + 1.17
@@ -180,5 +182,7 @@ def _mouth(points: FloatArray) -> Iterator[Shape]:
     for edge, root in ((bite + drop + 0.012, 0.5), (bite, -0.5)):
         teeth = np.c_[np.r_[x, x[::-1]], np.r_[edge + arch, edge + root + arch[::-1]]]
         yield Shape(_behind(teeth, upper, lower), WHITE)
+    taut = np.array([0.05 * tightened, 0])  # the line between the lips outruns their red
     for lip in (upper, lower):
-        yield _stroke(np.vstack([points[48], lip, points[54]]), 0.018, MOUTH)
+        line = np.vstack([points[48] - taut, lip, points[54] + taut])
+        yield _stroke(line, 0.018 + 0.008 * tightened, MOUTH)

@@ -109,7 +109,8 @@ def complete(
         labels = label_table(
             frames, model.label_columns(coding.table, coding.given, coding.prediction)
         )
-        effects, notes = None, []
+        effects = None
+        notes: list[str] = []
         if placed:
             effects, notes = compare_conditions(
                 placed, joined.codes, assessment.blind, usable_frames(frames), joined.chosen

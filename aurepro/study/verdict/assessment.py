@@ -14,7 +14,14 @@ from aurepro.study.verdict.baselines import detector_says
 from aurepro.study.verdict.between import label_between
 from aurepro.study.verdict.coverage import Coverage, count_frames, labelled_cells
 from aurepro.study.verdict.events import event_sums, in_stretches
-from aurepro.study.verdict.scores import OURS, SECOND_CODER, as_table, count_episodes, score_rows
+from aurepro.study.verdict.scores import (
+    OURS,
+    SECOND_CODER,
+    Row,
+    as_table,
+    count_episodes,
+    score_rows,
+)
 from aurepro.study.verdict.trust import LEVELS, find_slips, judge, untested
 from aurepro.study.verdict.unseen import honest_split, label_unseen, nearest_examples
 
@@ -105,7 +112,8 @@ def assess(coding: Coding, coders: tuple[pd.DataFrame, pd.DataFrame] | None = No
         events = _event_sums(coding, unseen.labels, groups)
         n_events = events[OURS][:, 1].sum(axis=0)
     reasons = untested(examples, split, n_events)
-    rows, counts = [], {}
+    rows: list[Row] = []
+    counts: dict[str, np.ndarray] = {}
     for task, own, metrics, found in (
         ("", sums, FRAMES, episodes),
         ("_between", between.sums, BETWEEN, episodes),

@@ -125,8 +125,10 @@ def _carry_over(
         tested = (hidden.distance[:, k] <= REACH) & ~np.isnan(truth[:, k])
         open_ = (uncoded.distance[:, k] > 0) & (uncoded.distance[:, k] <= REACH)
         weights = _weights(
-            *(each[tested] for each in (hidden.distance[:, k], hidden.doubt[:, k, method])),
-            *(each[open_] for each in (uncoded.distance[:, k], uncoded.doubt[:, k, method])),
+            hidden.distance[tested, k],
+            hidden.doubt[tested, k, method],
+            uncoded.distance[open_, k],
+            uncoded.doubt[open_, k, method],
             wrong=~graded[k] & (hidden.labels[tested, k, method] != truth[tested, k]),
             is_ours=method == 0,
         )

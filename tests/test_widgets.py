@@ -6,6 +6,7 @@ import pytest
 from PIL import Image
 
 from aurepro import LRBN, OccurrenceBN, widgets
+from aurepro.runtime.server import WIDGET_VIEW, drop_live_widgets
 
 AUS = ["AU1", "AU12"]
 POINTS = np.random.default_rng(0).normal(size=(80, 2))
@@ -45,6 +46,15 @@ def test_every_control_changes_the_picture_and_leaves_no_trace(name):
 def test_a_widget_shows_as_a_still_picture_too():
     explorer = MAKERS["face"]()
     shown = explorer._repr_mimebundle_()
-    assert "application/vnd.jupyter.widget-view+json" in shown
+    assert WIDGET_VIEW in shown
     still = Image.open(io.BytesIO(base64.b64decode(shown["image/png"])))
     assert len(still.getcolors(2**24)) > 100
+
+
+def test_a_saved_widget_leaves_its_picture_and_a_progress_bar_leaves_nothing():
+    picture = {"data": MAKERS["mlml"]()._repr_mimebundle_()}
+    bar = {"data": {WIDGET_VIEW: {"model_id": "a"}, "text/plain": "0 of 3"}}
+    cell = {"outputs": [bar, picture, {"text": "printed"}]}
+    drop_live_widgets({"cells": [{"source": "prose"}, cell]})
+    assert cell["outputs"] == [picture, {"text": "printed"}]
+    assert set(picture["data"]) == {"image/png", "text/plain"}

@@ -91,7 +91,7 @@ def descend(problem: Problem, tol: float, max_iter: int) -> Iterator[tuple[Float
             f"CG stopped after {max_iter} iterations, short of its tolerance of {tol:g}: the "
             f"objective may be {max(gaps):.2g} above the optimum, relative. Raise max_iter or tol.",
             ConvergenceWarning,
-            stacklevel=4,
+            stacklevel=6,  # the caller of `MLML.fit`
         )
 
 

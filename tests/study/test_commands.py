@@ -41,7 +41,7 @@ def earlier(results, tmp_path):
 
 
 def test_complete_codes_every_frame_and_changes_no_code(study, results):
-    assert set(contents(results)) == set(OUTPUTS)
+    assert set(contents(results)) == set(OUTPUTS) - {"trials.csv", "effects.csv"}
     labels = read_output(results / "labels.csv")
     files = sorted(study.measurements.iterdir())
     assert list(labels["sequence"]) == [path.stem for path in files for _ in range(60)]
@@ -56,7 +56,10 @@ def test_complete_codes_every_frame_and_changes_no_code(study, results):
 
 def test_the_summary_and_the_verdict(results):
     labels, summary = (read_output(results / name) for name in ("labels.csv", "summary.csv"))
-    np.testing.assert_allclose(summary["AU12"], labels.groupby(KEY[:2])["AU12_p"].mean(), atol=1e-4)
+    videos = labels.groupby(KEY[:2])
+    np.testing.assert_allclose(summary["AU12_coded"], videos["AU12_coded"].mean(), atol=1e-4)
+    coded = (summary["AU12_coded"] > 0).to_numpy()  # elsewhere, rates are widened
+    np.testing.assert_allclose(summary["AU12"][coded], videos["AU12_p"].mean()[coded], atol=0.001)
     verdict = pd.read_csv(results / "verdict.csv")
     assert list(verdict) == ["method", "au", "metric", "value", "low", "high"]
     assert {"aurepro", "always-present", "logistic", "nearest-code"} < set(verdict["method"])

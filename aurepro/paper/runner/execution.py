@@ -12,6 +12,7 @@ import papermill
 from jupyter_client.kernelspec import KernelSpecManager
 from jupyter_client.manager import AsyncKernelManager
 from jupyter_core.utils import run_sync
+from papermill.iorw import local_file_io_cwd
 
 # One thread each: the cores go to notebooks and folds, and sums come out the same for any --jobs.
 THREADS = ("OMP", "OPENBLAS", "MKL", "NUMBA")
@@ -112,16 +113,19 @@ def run_notebooks(
             if not reusable:
                 vars(thread).pop("python").close()
 
-    pool = ThreadPoolExecutor(jobs)
-    futures = {pool.submit(execute, run): position for position, run in enumerate(runs)}
-    try:
-        for future in as_completed(futures):
-            yield futures[future], future.exception()
-    finally:
-        pool.shutdown(wait=False, cancel_futures=True)
-        while wait([each for each in futures if not each.cancelled()], timeout=0.1).not_done:
+    # Each papermill call sets one global working folder, and then restores what it found there.
+    # Calls that overlap would leave a stale one, unless all of them find the same.
+    with local_file_io_cwd():
+        pool = ThreadPoolExecutor(jobs)
+        futures = {pool.submit(execute, run): position for position, run in enumerate(runs)}
+        try:
+            for future in as_completed(futures):
+                yield futures[future], future.exception()
+        finally:
+            pool.shutdown(wait=False, cancel_futures=True)
+            while wait([each for each in futures if not each.cancelled()], timeout=0.1).not_done:
+                for python in started:
+                    if provisioner := python.provisioner:
+                        run_sync(provisioner.kill)()
             for python in started:
-                if provisioner := python.provisioner:
-                    run_sync(provisioner.kill)()
-        for python in started:
-            python.close()
+                python.close()

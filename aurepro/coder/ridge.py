@@ -1,7 +1,7 @@
 """Ridge regression for every penalty and every inner fold, from one pass over the rows."""
 
 import numpy as np
-from scipy.linalg.lapack import dposv
+from scipy.linalg import get_lapack_funcs
 
 from aurepro.runtime.arrays import BoolArray, FloatArray, IntArray, Labels
 
@@ -31,11 +31,13 @@ def discount_sequences(table: FloatArray, sequence: IntArray) -> None:
 
 
 def _solve(gram: FloatArray, right: FloatArray, penalties: FloatArray) -> FloatArray:
+    """By Cholesky's method, in the precision in which the Gram matrix was summed."""
+    solve = get_lapack_funcs("posv", [gram])
     solutions = np.empty((len(penalties), len(right)))
     for solution, penalty in zip(solutions, penalties):
-        system = gram.astype(float)
+        system = gram.copy()
         system.flat[:: len(system) + 1] += penalty
-        solution[:] = dposv(system.T, right, lower=True, overwrite_a=True)[1]
+        solution[:] = solve(system.T, right, lower=True, overwrite_a=True)[1]
     return solutions
 
 

@@ -13,12 +13,11 @@ from aurepro.data.frames import (
     TIME,
     au_column,
     landmark_columns,
-    occurrence_columns,
 )
 from aurepro.data.simulator import simulate_study
 from aurepro.data.simulator.experiment import SimulatedStudy
 from aurepro.runtime.errors import InputError
-from aurepro.runtime.outputs import publishing
+from aurepro.runtime.outputs import csv_header, csv_rows, publishing
 from aurepro.study.inputs import OUTPUTS, SIMULATED
 
 N_SUBJECTS, N_SEQUENCES, N_TRIALS, TRIAL_SECONDS = 10, 2, 2, 6
@@ -27,6 +26,7 @@ CODED = [
     *(f"AU{au}" for au in (1, 2, 4, 6, 7, 9, 12, 14, 15, 17, 23, 24, 25)),
     *(au_column(au, INTENSITY) for au in ("AU6", "AU12")),
 ]
+CODED_AS_EVENTS = ["AU1", "AU4", "AU6", "AU12", "AU25"]
 CODED_EVERY = 7  # out of step with the simulated episodes, so that their onsets get coded too
 WATCHED_SECONDS = (2, 4)  # of each trial
 LOST_FRAMES = range(200, 212)
@@ -82,24 +82,25 @@ def _demo_files() -> dict[str, bytes]:
     tables["trials.csv"] = trials
     tables["subjects.csv"] = video[["sequence", "subject"]].drop_duplicates()
     return {
-        name: table.to_csv(index=False, lineterminator="\n").encode()
+        name: csv_header(table) + next(csv_rows(table, [len(table)]))
         for name, table in tables.items()
     }
 
 
 def _as_events(frames: pd.DataFrame, coder: str) -> pd.DataFrame:
     watched = (frames[TIME] % TRIAL_SECONDS).between(*WATCHED_SECONDS, inclusive="left")
-    labels = frames.loc[watched, [*KEY, TIME, *occurrence_columns(CODED)]]
+    labels = frames.loc[watched, [*KEY, TIME, *CODED_AS_EVENTS]]
     events = find_events(labels.assign(watched=1)).assign(coder=coder).rename(columns={"au": "AU"})
     return events[["sequence", "coder", "AU", "onset", "offset"]].round(3)
 
 
 def _as_openface(clip: pd.DataFrame, loses_face: bool) -> pd.DataFrame:
-    scores = {f"AU{au:02}": clip[au_column(f"AU{au}", SCORE)].astype(float) for au in OPENFACE_AUS}
+    points, aus = landmark_columns(clip), [f"AU{au:02}" for au in OPENFACE_AUS]
+    scores = clip[[au_column(f"AU{au}", SCORE) for au in OPENFACE_AUS]].to_numpy(float)
     measured = pd.DataFrame(
-        {name: clip[name].astype(float).round(1) for name in landmark_columns(clip)}
-        | {f"{au}_r": score.round(2) for au, score in scores.items()}
-        | {f"{au}_c": (score >= 1).astype(int) for au, score in scores.items()}
+        np.hstack([clip[points].to_numpy(float).round(1), scores.round(2), scores >= 1]),
+        clip.index,
+        [*points, *(f"{au}_r" for au in aus), *(f"{au}_c" for au in aus)],
     )
     lost = clip["frame"].isin(LOST_FRAMES) & loses_face
     measured.loc[lost] = 0

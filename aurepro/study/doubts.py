@@ -140,4 +140,6 @@ def _plainly_shown(
     shares = pd.Series(plain).groupby(sample.person).transform("mean").to_numpy()
     showing = silent & (shares >= (usual + by_mistake) / 2)
     n_showing, n_silent = (len(np.unique(sample.person[each])) for each in (showing, silent))
-    return showing if n_showing >= max(2, n_silent / 2) and plain[showing].sum() >= 10 else nobody
+    # Among many people, a few have resting faces that look like the AU.
+    needed = max(2, n_silent / 2, len(np.unique(sample.person)) / 6)
+    return showing if n_showing >= needed and plain[showing].sum() >= 10 else nobody

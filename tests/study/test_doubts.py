@@ -6,10 +6,12 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 from aurepro import AUCoder, InputError
+from aurepro.coder.examples import gather_examples
 from aurepro.data.frames import KEY, landmark_columns
 from aurepro.features.table import FeatureTable
 from aurepro.features.views import choose_recipe
 from aurepro.study.doubts import doubt_codes
+from tests.benchmarks.effects import design, read_bp4d
 from tests.coder import labs
 from tests.coder.test_storage import MODEL, rewritten
 
@@ -119,3 +121,12 @@ def test_an_intensity_rated_only_where_present_is_not_spread_to_absent_frames():
     assert set(study.assessment.aus["trust"]) == {"unknown"} and len(study.code_next) > 10
     codes = pd.concat([truth["AU12"], rated], axis=1).where(frames["frame"] % 3 == 0, axis=0)
     assert (labs.study(frames, codes).labels["AU12_intensity"][truth["AU12"] == 0] > 0).mean() < 0.1
+
+
+@pytest.mark.slow
+def test_honest_codes_of_a_few_real_videos_per_person_are_not_doubted(real_data):
+    frames, truth, _, _ = read_bp4d(real_data, large=False)
+    table = FeatureTable(frames, choose_recipe(frames))
+    for seed in range(100, 113):
+        codes = truth[["AU1", "AU12"]].where(pd.Series(design("some videos", frames, seed)), axis=0)
+        assert doubt_codes(table, codes, gather_examples(table, codes, 0), "The sheet") is None

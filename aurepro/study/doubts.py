@@ -142,4 +142,7 @@ def _plainly_shown(
     n_showing, n_silent = (len(np.unique(sample.person[each])) for each in (showing, silent))
     # Among many people, a few have resting faces that look like the AU.
     needed = max(2, n_silent / 2, len(np.unique(sample.person)) / 6)
-    return showing if n_showing >= needed and plain[showing].sum() >= 10 else nobody
+    moments = sample.clock[plain & showing]
+    if sample.recipe.reaches:  # in video, the frames of one second say the same
+        moments = np.unique(moments // TICKS_PER_SECOND)
+    return showing if n_showing >= needed and len(moments) >= 10 else nobody

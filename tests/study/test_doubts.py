@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
 
-from aurepro import AUCoder, InputError
+from aurepro import AUCoder, InputError, complete
 from aurepro.coder.examples import gather_examples
 from aurepro.data.frames import KEY, landmark_columns
 from aurepro.features.table import FeatureTable
@@ -14,6 +14,7 @@ from aurepro.study.doubts import doubt_codes
 from tests.benchmarks.effects import design, read_bp4d
 from tests.coder import labs
 from tests.coder.test_storage import MODEL, rewritten
+from tests.studies import write_study
 
 
 def doubt(frames, codes):
@@ -130,3 +131,9 @@ def test_honest_codes_of_a_few_real_videos_per_person_are_not_doubted(real_data)
     for seed in range(100, 113):
         codes = truth[["AU1", "AU12"]].where(pd.Series(design("some videos", frames, seed)), axis=0)
         assert doubt_codes(table, codes, gather_examples(table, codes, 0), "The sheet") is None
+
+
+def test_two_seconds_of_each_person_are_too_little_to_doubt_a_sheet(tmp_path):
+    aus = [f"AU{au}" for au in (1, 2, 4, 6, 7, 10, 12, 14, 15, 17, 23, 24)]
+    study = write_study(tmp_path, 5, 30, 0.5, aus)
+    assert len(complete(study.measurements, study.codes, study.subjects).labels) == 300

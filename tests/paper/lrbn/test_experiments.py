@@ -172,13 +172,11 @@ def test_one_sequence_each_of_two_subjects_is_enough_and_one_subject_is_not():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    ("name", "n_frames", "least"),
-    [("ckplus", 327, [0.79, 0.82, 0.83]), ("bp4d", 2681, [0.6, 0.63])],
-)
-def test_real_mean_f1_reaches_its_targets(real_data, name, n_frames, least):
-    sample, predicted = within_database("occurrence", name, load_database(name, real_data), 6, 0)
-    assert len(sample.labels) == n_frames
-    for labels, target in zip(predicted.values(), least):
+def test_real_mean_f1_reaches_its_targets(real_data):
+    """CK+ takes over a minute, and the tests of the gallery and the README hold its scores."""
+    frames = load_database("bp4d", real_data)
+    sample, predicted = within_database("occurrence", "bp4d", frames, 6, 0)
+    assert len(sample.labels) == 2681
+    for labels, target in zip(predicted.values(), [0.6, 0.63]):
         assert not np.isnan(labels).any()
         assert mean_metric("f1", sample.labels, labels) >= target

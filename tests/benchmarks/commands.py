@@ -33,7 +33,7 @@ def run(data, large):
 
 def growth(folder, large):
     """A tenth of the frames coded, for 12 AUs; each size has ten times the frames of the last."""
-    sizes = [(10, 500, None, None), (20, 2_500, 60, None), *[(200, 2_500, 300, 3)] * large]
+    sizes = [(10, 500, None, None), (20, 2_500, 60, None), *[(200, 2_500, 30, 2)] * large]
     before = {}
     for n_subjects, n_frames, most_seconds, most_memory in sizes:
         home, size = folder / str(n_subjects), f"{2 * n_subjects * n_frames:,} frames, 49 points"
@@ -96,12 +96,14 @@ def wide_files(folder):
     measure_process([*AUREPRO, *study.complete(folder / "results")])
     table = pd.concat(map(pd.read_csv, sorted(study.measurements.iterdir())), ignore_index=True)
     others = np.random.default_rng(0).normal(0, 100, (len(table), 714 - table.shape[1])).round(1)
-    table = table.join(pd.DataFrame(others).add_prefix("eye_lmk_")).drop(columns="frame")
+    table = table.join(pd.DataFrame(others).add_prefix("eye_lmk_"))
+    table = table.drop(columns=["frame", "timestamp"])
     header, *lines = table.to_csv(index=False).replace(",", ", ").splitlines()
     (folder / "wide").mkdir()
-    path, size = folder / "wide" / "simulated_S01_01.csv", "30,000 frames, 714 columns"
-    text = "".join(f"{frame}, {line}\n" for frame, line in enumerate(lines * 5, 1))
-    path.write_text(f"frame, {header}\n{text}", encoding="utf-8")
+    path = folder / "wide" / min(study.measurements.iterdir()).name
+    size = "30,000 frames, 714 columns"
+    text = "".join(f"{n}, {(n - 1) / 25}, {line}\n" for n, line in enumerate(lines * 5, 1))
+    path.write_text(f"frame, timestamp, {header}\n{text}", encoding="utf-8")
 
     def plain():
         return pd.read_csv(path, skipinitialspace=True)

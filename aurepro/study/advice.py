@@ -8,6 +8,7 @@ import pandas as pd
 from aurepro.coder.examples import spread
 from aurepro.coder.learner import fit_scaler, kernel_gamma
 from aurepro.coder.ridge import PENALTIES, USUAL_PENALTY
+from aurepro.data.codes.sheets import SLIP
 from aurepro.data.events import frame_rates, runs
 from aurepro.data.frames import KEY, TIME
 from aurepro.features.kernel import similarity
@@ -27,7 +28,7 @@ SHORTEST_STRETCH, LONGEST_STRETCH = 125, 500  # ticks
 def code_next(coding: Coding, slips: pd.DataFrame) -> pd.DataFrame:
     """code_next.csv: what would help most to code, best first, and then the possible slips."""
     wanted = worth_coding(coding)
-    advice = pd.concat([wanted.assign(reason="uncertain"), slips.assign(reason="possible slip")])
+    advice = pd.concat([wanted.assign(reason="uncertain"), slips.assign(reason=SLIP)])
     advice = advice.reset_index(drop=True).assign(AUs=None)
     keys = coding.table.frames.reindex(columns=[*KEY, TIME]).iloc[
         coding.table.rows[advice["place"]]

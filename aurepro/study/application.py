@@ -16,24 +16,27 @@ from tqdm import tqdm
 
 from aurepro.coder.model import Model
 from aurepro.coder.storage import read_model
-from aurepro.data.codes import read_subjects
 from aurepro.data.detectors import MeasurementFile, sequences_in
 from aurepro.data.detectors.folders import first_notes, no_usable_file, read_together
 from aurepro.data.events import find_events
-from aurepro.data.frames import KEY
 from aurepro.data.join import name_subjects
-from aurepro.data.trials import TrialList, place_trials, read_trials, trial_notes
+from aurepro.data.trials import VIDEO, TrialList, place_trials, trial_notes
 from aurepro.runtime.errors import InputError
 from aurepro.runtime.outputs import csv_header, csv_rows, publishing, write_csv
 from aurepro.runtime.parallel import parallel_map, workers
 from aurepro.runtime.words import count, listing
 from aurepro.study.conditions.trials import earlier_results, trial_table
 from aurepro.study.elan import write_elan
-from aurepro.study.inputs import ASSESSMENT, find_measurements, paths_among, protect_inputs
+from aurepro.study.inputs import (
+    ASSESSMENT,
+    find_measurements,
+    paths_among,
+    protect_inputs,
+    read_design,
+)
 from aurepro.study.labels import label_table, summarise
 
 BATCH_BYTES = 2**25
-VIDEO = KEY[:2]
 
 
 @dataclass(frozen=True)
@@ -101,10 +104,7 @@ def apply(
     """Write the labels of more files into `out`, and say in a few lines what was done."""
     fitted, others = read_model(model), paths_among([model, subjects, trials])
     files, skipped = find_measurements(measurements, others, fps, face)
-    listed = read_trials(trials) if trials else None
-    table = listed.subjects if listed else None
-    if subjects:
-        table = read_subjects(subjects)
+    table, listed = read_design(subjects, trials)
     long_results, stale = ["labels.csv", "events.csv"], earlier_results(out)
     if listed:
         long_results.append("trials.csv")

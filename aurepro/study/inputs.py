@@ -4,11 +4,14 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import pandas as pd
+
 from aurepro.data.codes import Codes, Tables, read_subjects
 from aurepro.data.codes.gathering import as_list, gather_codes
 from aurepro.data.detectors import MeasurementFile, find_files, read_files
 from aurepro.data.files.opening import TableLike
 from aurepro.data.join import Joined, join_codes
+from aurepro.data.trials import TrialList, read_trials
 from aurepro.runtime.errors import InputError
 from aurepro.runtime.words import listing
 
@@ -83,6 +86,16 @@ def read_study(
         simulated=bool(joined.frames["sequence"].str.startswith(SIMULATED).any()),
     )
     return joined, reading
+
+
+def read_design(
+    subjects: Path | None, trials: Path | None
+) -> tuple[pd.DataFrame | None, TrialList | None]:
+    """Who is in which video, and the trials. With no table of subjects, the trials may say it."""
+    listed = read_trials(trials) if trials else None
+    if subjects:
+        return read_subjects(subjects), listed
+    return listed.subjects if listed else None, listed
 
 
 def paths_among(tables: Iterable[TableLike | None]) -> list[Path]:

@@ -6,18 +6,17 @@ import numpy as np
 import pandas as pd
 from numpy.random import Generator
 
-from aurepro.data.codes import read_subjects
 from aurepro.data.detectors.folders import read_files
 from aurepro.data.frames import TIME
 from aurepro.data.join import name_subjects
-from aurepro.data.trials import VIDEO, Trials, find_trials, read_trials, whole_videos
+from aurepro.data.trials import VIDEO, Trials, find_trials, whole_videos
 from aurepro.runtime.arrays import BoolArray, FloatArray, IntArray, check_number
 from aurepro.runtime.errors import InputError
 from aurepro.runtime.outputs import replacing, write_csv
 from aurepro.runtime.parallel import workers
 from aurepro.runtime.words import count, listing, shorten
 from aurepro.study.conditions.effects import MIN_SUBJECTS
-from aurepro.study.inputs import find_measurements, paths_among
+from aurepro.study.inputs import find_measurements, paths_among, read_design
 from aurepro.study.labels import usable_frames
 
 SHORTEST_STRETCH = 0.1
@@ -39,10 +38,7 @@ def plan(
         check_number("--stretch", stretch, SHORTEST_STRETCH)
     if out.suffix.lower() != ".csv" or out.is_dir():
         raise InputError(f"The plan is a CSV file, and --out is {out}. Name it like plan.csv.")
-    listed = read_trials(trials) if trials else None
-    owners = listed.subjects if listed else None
-    if subjects:
-        owners = read_subjects(subjects)
+    owners, listed = read_design(subjects, trials)
     files, _ = find_measurements(measurements, paths_among([subjects, trials, out]), fps, face)
     with workers(None, None):
         contents = read_files(files)

@@ -190,7 +190,7 @@ def _section(out: Path, entry: Entry) -> list[str]:
     for extra, kind in sorted(record.get("shown", {}).items(), key=lambda pair: pair[0] != ""):
         stem = f"{name}_{extra}" if extra else name
         files = [file for file in record["files"] if file.rpartition(".")[0] == stem]
-        if f"{stem}.md" in files and _is_whole(out, f"{stem}.md", record):
+        if f"{stem}.md" in files and is_whole(out, f"{stem}.md", record):
             parts.append(for_reading((out / f"{stem}.md").read_text(encoding="utf-8")))
         if kind == "figure":
             picture = quote(f"{stem}.png")
@@ -199,5 +199,6 @@ def _section(out: Path, entry: Entry) -> list[str]:
     return parts
 
 
-def _is_whole(out: Path, file: str, record: dict[str, Any]) -> bool:
+def is_whole(out: Path, file: str, record: dict[str, Any]) -> bool:
+    """Whether one of an item's files is as it was built."""
     return (out / file).is_file() and digest([(out / file).read_bytes()]) == record["files"][file]

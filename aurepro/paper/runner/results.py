@@ -8,7 +8,7 @@ from typing import Any
 from aurepro.data.databases import DATABASES
 from aurepro.paper.fingerprints import digest, versions
 from aurepro.paper.runner.catalog import Notebook
-from aurepro.paper.runner.gallery import Entry, gallery
+from aurepro.paper.runner.gallery import Entry, gallery, is_whole
 from aurepro.paper.scorecard import COLUMNS
 from aurepro.runtime.outputs import move_into
 
@@ -39,10 +39,7 @@ class Results:
             and record["versions"] == versions()
             and all(self.databases.get(name) == then for name, then in record["databases"].items())
             and record["rows"] == digest(self.rows.get(notebook.name, []))
-            and all(
-                (self.out / name).is_file() and digest([(self.out / name).read_bytes()]) == then
-                for name, then in record["files"].items()
-            )
+            and all(is_whole(self.out, name, record) for name in record["files"])
         )
 
     def needs_run(self, notebook: Notebook, parameters: dict[str, Any]) -> bool:

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from aurepro.data.codes.sheets import SLIP
 from aurepro.data.frames import KEY
 from aurepro.runtime.words import count, listing, shorten
 from aurepro.study.report.tasks import in_prose, spoken
@@ -11,7 +12,6 @@ from aurepro.study.report.tasks import in_prose, spoken
 if TYPE_CHECKING:
     from aurepro.study.results import Study
 
-SLIP = "possible slip"
 MOST_REASONS = 8
 
 
@@ -28,12 +28,11 @@ def source_sentence(study: "Study") -> str:
 def frames_sentence(study: "Study") -> str:
     """Each frame is coded, labelled or empty, so the three numbers add up."""
     frames = study.assessment.coverage
-    labelled = frames.between + frames.unseen - frames.completed
     parts = [f"{frames.coded:,} had a hand code"]
     if frames.completed:
         parts[0] += f" (aurepro completed {frames.completed:,} that were coded in part)"
-    if labelled:
-        parts.append(f"{labelled:,} had labels from aurepro alone")
+    if frames.alone:
+        parts.append(f"{frames.alone:,} had labels from aurepro alone")
     if frames.empty:
         parts.append(f"{frames.empty:,} stayed empty")
     return f"Of these frames, {in_prose(parts)}."

@@ -64,8 +64,8 @@ def _coding(study: "Study") -> list[str]:
     if rated := rated_where_present(study):
         sentences.append(f"Ratings of {spoken(rated)} were given only where the AU was present.")
     done = []
-    if others := frames.between + frames.unseen - frames.completed:
-        done.append(f"label {count(others, 'further frame')}")
+    if frames.alone:
+        done.append(f"label {count(frames.alone, 'further frame')}")
     if frames.completed:
         done.append(f"complete {count(frames.completed, 'partly coded frame')}")
     if done:

@@ -26,6 +26,7 @@ def render_report(study: "Study") -> str:
         study=study,
         stamp=STAMP if study.reading.simulated else "",
         uses=uses,
+        cautions=account.cautions(study),
         paragraph=methods.methods_paragraph(study, uses),
         timelines=timelines_of(study),
         patterns=patterns_of(study),

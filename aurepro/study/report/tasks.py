@@ -12,12 +12,12 @@ from aurepro.coder.time.timing import REACH
 from aurepro.data.frames import au_of, intensity_columns, occurrence_columns
 from aurepro.runtime.words import count
 from aurepro.study.verdict.scores import NEAREST, OURS, SECOND_CODER
-from aurepro.study.verdict.trust import LEVELS
+from aurepro.study.verdict.trust import LEVELS, TASKS
 
 if TYPE_CHECKING:
     from aurepro.study.results import Study
 
-UNSEEN, BETWEEN, EVENTS = "", "_between", "_events"
+UNSEEN, BETWEEN, EVENTS = TASKS
 TRUST = {
     "good": "Trust",
     "fair": "Use with care",

@@ -24,6 +24,11 @@ class Coverage(NamedTuple):
     unseen: int
     empty: int
 
+    @property
+    def alone(self) -> int:
+        """Labelled by the coder alone, with no code given."""
+        return self.between + self.unseen - self.completed
+
 
 def labelled_cells(coding: Coding) -> tuple[BoolArray, BoolArray]:
     """The cells that the coder labelled within reach of a code, and the others that it labelled."""

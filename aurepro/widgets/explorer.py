@@ -8,16 +8,25 @@ from typing import Any
 import ipywidgets
 import numpy as np
 from matplotlib.artist import Artist
+from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from PIL import Image
 
+from aurepro.plots.face import REGIONS
 from aurepro.plots.theme import RED
 
 
 def stamp(figure: Figure) -> None:
     """Mark a figure as made from simulated data."""
     figure.supxlabel("SIMULATED DATA", x=0.995, ha="right", size=7, weight="bold", color=RED)
+
+
+def face_panel(ax: Axes, title: str) -> None:
+    """Make a panel ready for a face to be drawn in it."""
+    ax.axis(REGIONS["face"])
+    ax.set(aspect="equal", title=title)
+    ax.set_axis_off()
 
 
 class Explorer(ipywidgets.HBox):

@@ -17,10 +17,10 @@ from aurepro.evaluation.metrics import metric
 from aurepro.facs import au_label
 from aurepro.lrbn import Network, OccurrenceBN
 from aurepro.mlml import MLML, class_graph
-from aurepro.plots.face import REGIONS, draw_face, draw_points
+from aurepro.plots.face import draw_face, draw_points
 from aurepro.plots.theme import BLUE, DIVERGING, GREY, INK, ORANGE, RED
 from aurepro.runtime.arrays import FloatArray, Labels
-from aurepro.widgets.explorer import Explorer
+from aurepro.widgets.explorer import Explorer, face_panel
 
 DRAWN_INTENSITY = 4
 
@@ -40,10 +40,8 @@ def face_sliders(start: Mapping[str, int]) -> Explorer:
     """
     figure = Figure(figsize=(5.2, 4.4), layout="constrained")
     face_ax, points_ax = figure.subplots(1, 2)
-    _face_panel(face_ax, "The face")
-    _face_panel(
-        draw_points(face_points({}), points_ax, color=GREY), "Its landmarks (grey: at rest)"
-    )
+    face_panel(face_ax, "The face")
+    face_panel(draw_points(face_points({}), points_ax, color=GREY), "Its landmarks (grey: at rest)")
 
     def draw(*intensities: int) -> None:
         aus = dict(zip(AUS, intensities))
@@ -78,7 +76,7 @@ def hidden_switches(network: Network, aus: Sequence[str], on: Iterable[int] = (0
     figure = Figure(figsize=(7, 3.4), layout="constrained")
     bars_ax, face_ax = figure.subplots(1, 2, width_ratios=(1.3, 1))
     _probability_panel(bars_ax, aus, "P(present | hidden nodes)")
-    _face_panel(face_ax, "The average face")
+    face_panel(face_ax, "The average face")
 
     def draw(*hidden: bool) -> None:
         present = expit(network.weights @ hidden + network.visible_bias)
@@ -110,8 +108,8 @@ def measurement_switches(model: OccurrenceBN, aus: Sequence[str], on: Iterable[s
     figure = Figure(figsize=(7.6, 3.4), layout="constrained")
     bars_ax, measured_ax, corrected_ax = figure.subplots(1, 3, width_ratios=(1.2, 1, 1))
     _probability_panel(bars_ax, aus, "P(present | measurements)\norange: overturned by the MAP")
-    _face_panel(measured_ax, "Measured")
-    _face_panel(corrected_ax, "Most probable (MAP)")
+    face_panel(measured_ax, "Measured")
+    face_panel(corrected_ax, "Most probable (MAP)")
 
     def draw(*switched: bool) -> None:
         measured = np.array([switched], dtype=int)
@@ -178,12 +176,6 @@ def mlml_knobs(
 
 def _switch(name: str, on: bool) -> ipywidgets.Checkbox:
     return ipywidgets.Checkbox(on, description=name, indent=False, layout={"width": "200px"})
-
-
-def _face_panel(ax: Axes, title: str) -> None:
-    ax.axis(REGIONS["face"])
-    ax.set(aspect="equal", title=title)
-    ax.set_axis_off()
 
 
 def _probability_panel(ax: Axes, aus: Sequence[str], title: str) -> None:

@@ -13,10 +13,10 @@ from aurepro.coder.time.learning import LEAST_SLIP
 from aurepro.data.frames import INTENSITY, au_column
 from aurepro.data.simulator.face import AUS
 from aurepro.facs import au_label
-from aurepro.plots.face import REGIONS, draw_face
+from aurepro.plots.face import draw_face
 from aurepro.plots.theme import BLUE, GREY, INK, ORANGE, RED
 from aurepro.runtime.arrays import FloatArray, Labels
-from aurepro.widgets.explorer import Explorer
+from aurepro.widgets.explorer import Explorer, face_panel
 
 CODES = {"not coded": np.nan, "absent": 0.0, "present": 1.0}
 
@@ -61,9 +61,7 @@ def coding_timeline(
     figure = Figure(figsize=(7.6, 3.4), layout="constrained")
     grid = figure.add_gridspec(2, 2, width_ratios=(1, 3), height_ratios=(1, 2))
     face_ax, detector_ax, chain_ax = map(figure.add_subplot, (grid[:, 0], grid[0, 1], grid[1, 1]))
-    face_ax.axis(REGIONS["face"])
-    face_ax.set(aspect="equal", title="This frame")
-    face_ax.set_axis_off()
+    face_panel(face_ax, "This frame")
     detector_ax.axhline(0, color=GREY, linewidth=0.8)
     detector_ax.plot(frames, log_ratios, color=ORANGE, linewidth=0.7)
     detector_ax.set(title="The detector (above 0: present)", ylabel="log ratio", xticks=[])
